@@ -1,0 +1,1 @@
+"""Relights `.nrti` files. Never imports torch."""

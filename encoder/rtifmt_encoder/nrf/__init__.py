@@ -1,0 +1,1 @@
+"""Trains a neural reflectance field and codes it as an `.nrti` file."""

@@ -1,0 +1,3 @@
+from rtifmt.cli.main import main
+
+main()

@@ -1,0 +1,27 @@
+"""How the project compiles its loops."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "nsz", "reassoc", "arcp"},
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` as a serial loop that releases the GIL, cached on disk where that is possible.
+
+    numba's own `parallel=True` aborts the process after a fork or when two threads call it, so callers
+    spread kernels over threads with `rtifmt.format.threads`. The cache misses edits to callees in other
+    files: keep a kernel and what it calls in one file.
+    """
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # no writable cache folder
+        return cast(Function, numba.njit(**_OPTIONS)(function))
