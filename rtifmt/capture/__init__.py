@@ -1,0 +1,1 @@
+"""Photo stacks and light files in."""
