@@ -1,0 +1,102 @@
+"""The little of ICC.1 that is needed to find a profile's tone curves and to replace them."""
+
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+
+from rtifmt.format import srgb
+
+_CURVE_TAGS = {b"RGB ": (b"rTRC", b"gTRC", b"bTRC"), b"GRAY": (b"kTRC",)}
+_PRIMARY_TAGS = (b"rXYZ", b"gXYZ", b"bXYZ")
+_SRGB_PRIMARIES = np.array([[0.4361, 0.2225, 0.0139], [0.3851, 0.7169, 0.0971], [0.1431, 0.0606, 0.7141]])
+_PARAMETER_COUNTS = (1, 3, 4, 5, 7)
+_RAMP = np.linspace(0, 1, 33)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A colour profile; no `data` means sRGB. One without readable curves is taken to have sRGB's."""
+
+    data: bytes | None
+
+    def curves(self, encoded: np.ndarray) -> np.ndarray:
+        """float64 [3, len(encoded)]: the linear light of each channel, for values in 0..1."""
+        tags = self._tags()
+        try:
+            with np.errstate(all="raise", under="ignore"):
+                curves = [_curve(tags[name], encoded) for name in self._curve_tags()]
+        except (KeyError, IndexError, ValueError, ArithmeticError, struct.error):
+            curves = []
+        return np.broadcast_to(np.clip(curves or srgb.to_linear(encoded), 0, 1), (3, len(encoded)))
+
+    @property
+    def is_linear(self) -> bool:
+        return bool(np.abs(self.curves(_RAMP) - _RAMP).max() < 0.005)
+
+    def looks_like(self, other: "Profile") -> bool:
+        """Whether both give samples the same colours, as the many editions of sRGB do."""
+        return self == other or bool(
+            np.abs(self.curves(_RAMP) - other.curves(_RAMP)).max() < 0.01
+            and np.abs(self._primaries() - other._primaries()).max() < 0.005
+        )
+
+    def on_srgb_curve(self) -> bytes | None:
+        """The profile of the same primaries under the sRGB curve; None if that is sRGB itself."""
+        if self.data is None or np.abs(self._primaries() - _SRGB_PRIMARIES).max() < 0.005:
+            return None
+        table = np.rint(65535 * srgb.to_linear(np.linspace(0, 1, 1024))).astype(">u2")
+        curve = b"curv" + struct.pack(">II", 0, len(table)) + table.tobytes()
+        kept = (b"wtpt", b"chad", b"cprt", *_PRIMARY_TAGS)
+        tags = {name: body for name, body in self._tags().items() if name in kept}
+        tags |= dict.fromkeys(self._curve_tags(), curve)
+        tags[b"desc"] = _description("The capture's primaries on the sRGB curve", version=self.data[8])
+        start, index, bodies = 132 + 12 * len(tags), b"", b""
+        for name, body in tags.items():
+            index += name + struct.pack(">II", start + len(bodies), len(body))
+            bodies += body + bytes(-len(body) % 4)
+        # Bytes 84 to 99 are a digest of the old profile; zeros mean that none was computed.
+        header = struct.pack(">I", start + len(bodies)) + self.data[4:84] + bytes(44)
+        return header + struct.pack(">I", len(tags)) + index + bodies
+
+    def _curve_tags(self) -> tuple[bytes, ...]:
+        return _CURVE_TAGS.get((self.data or b"")[16:20], ())
+
+    def _tags(self) -> dict[bytes, bytes]:
+        data = self.data or b""
+        count = min(int.from_bytes(data[128:132]), (len(data) - 132) // 12, 100)
+        index = (struct.unpack_from(">4sII", data, 132 + 12 * i) for i in range(count))
+        return {name: data[start : start + size] for name, start, size in index}
+
+    def _primaries(self) -> np.ndarray:
+        tags = self._tags()
+        if any(len(tags.get(name, b"")) < 20 for name in _PRIMARY_TAGS):
+            return _SRGB_PRIMARIES
+        return np.array([struct.unpack_from(">3i", tags[name], 8) for name in _PRIMARY_TAGS]) / 65536
+
+
+def profile_for(data: bytes | None, channels: int) -> Profile:
+    """The profile embedded in a photo, unless it is for another kind of picture."""
+    return Profile(data if data and data[16:20] == (b"GRAY" if channels == 1 else b"RGB ") else None)
+
+
+def _curve(tag: bytes, x: np.ndarray) -> np.ndarray:
+    if tag[:4] == b"curv":
+        table = np.frombuffer(tag, ">u2", int.from_bytes(tag[8:12]), 12)
+        if len(table) > 1:
+            return np.interp(x, np.linspace(0, 1, len(table)), table / 65535)
+        return x ** (table[0] / 256 if len(table) else 1)
+    if tag[:4] != b"para":
+        raise ValueError("not a curve")
+    kind = int.from_bytes(tag[8:10])
+    values = np.frombuffer(tag, ">i4", _PARAMETER_COUNTS[kind], 12) / 65536
+    g, a, b, c, d, e, f = (*values, *(1, 1, 0, 0, 0, 0, 0)[len(values) :])
+    power = np.maximum(a * x + b, 0) ** g
+    return power + c if kind < 3 else np.where(x >= d, power + e, c * x + f)
+
+
+def _description(text: str, version: int) -> bytes:
+    if version >= 4:
+        wide = text.encode("utf-16-be")
+        return b"mluc" + struct.pack(">III4sII", 0, 1, 12, b"enUS", len(wide), 28) + wide
+    return b"desc" + struct.pack(">II", 0, len(text) + 1) + text.encode() + bytes(79)

@@ -1,0 +1,56 @@
+"""What a light or project file says, whichever form it has."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rtifmt.format.errors import CaptureError
+
+MAX_PHOTOS = 2000
+MAX_LIGHT_FILE_BYTES = 8 << 20
+
+Vector = tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Light:
+    where: str
+    """Its place in the file, such as "line 7"."""
+    name: str | None
+    direction: Vector
+    """x, y, z of any length; all zero where no highlight was found."""
+    position_mm: Vector | None = None
+    intensity: Vector = (1.0, 1.0, 1.0)
+    offset: tuple[int, int] = (0, 0)
+    """Aligned pixel (x, y) is the photo's pixel (x + dx, y + dy)."""
+    skip: bool = False
+
+
+@dataclass(frozen=True)
+class LightFile:
+    path: Path
+    lights: tuple[Light, ...]
+    count: int | None = None
+    """The number of lights that the file declares."""
+    folder: Path | None = None
+    """Where the file says that its photos are."""
+    size: tuple[int, int] | None = None
+    """The width and height that the file expects of them."""
+    crop: tuple[int, int, int, int] | None = None
+    angle: float = 0.0
+    pixel_size_mm: float | None = None
+    field_width_mm: float | None = None
+    mask: Path | None = None
+    linear_if_16_bit: bool = False
+
+
+def read_text(path: Path) -> str:
+    # Bytes that are not UTF-8 mostly sit in the folder part of a Windows path, which is never used.
+    try:
+        if path.stat().st_size > MAX_LIGHT_FILE_BYTES:
+            raise CaptureError(f"{path} is over {MAX_LIGHT_FILE_BYTES >> 20} MB, too large for a light file")
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise CaptureError(f"cannot read {path}: {error.strerror or error}") from error
+    if "\0" in text:
+        raise CaptureError(f"{path} is not UTF-8 text; save it as plain text or CSV in UTF-8")
+    return text

@@ -1,0 +1,223 @@
+"""Light files that are tables of text: .lp in all its dialects, CSV, and DiLiGenT's lists."""
+
+import csv
+import math
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from rtifmt.capture.lightfile import MAX_PHOTOS, Light, LightFile, Vector, read_text
+from rtifmt.capture.listing import is_image
+from rtifmt.format.errors import CaptureError
+
+Row = tuple[int, list[str]]
+"""A line number and the line's cells."""
+
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_WORD = re.compile(r'"([^"]*)"|(\S+)')
+_AXIS = re.compile(r"(light|led|dir|direction|pos|position|l|d|n|p)*([xyz])(dir|direction|pos|position|mm)*")
+_NAME = re.compile(r"(image|img|photo|picture|file|name|path)+s?")
+_INTENSITY = re.compile(r"(light|led)?(intensity|brightness)")
+_SEPARATORS = (";", "\t", ",", "|", " ")
+_MAX_LINE = 4096
+
+
+def read_table(path: Path) -> LightFile:
+    """The rows `[name] x y z` of `path`, under an optional count or row of column names."""
+    rows = _rows(path)
+    if len(rows) == 3 and all(len(cells) > 4 and _numbers(cells) == len(cells) for _, cells in rows):
+        return LightFile(path, _lights_by_column(path, rows))
+    count, columns, body = _split_heading(path, rows)
+    if not body:
+        raise CaptureError(f"{path} holds no lights")
+    lights = [_labelled_light(path, row, columns) if columns else _plain_light(path, row) for row in body]
+    for light in lights:
+        if (light.name is None) != (lights[0].name is None):
+            raise CaptureError(f"{path}, {light.where}: some rows name a photo and others do not")
+    return LightFile(path, tuple(lights), count)
+
+
+def read_diligent(path: Path) -> LightFile:
+    """`light_directions.txt`, with the names, intensities and mask that lie beside it."""
+    table = read_table(path)
+    listing, intensities, mask = (
+        path.with_name(name) for name in ("filenames.txt", "light_intensities.txt", "mask.png")
+    )
+    if listing.is_file():
+        names = [line.strip() for line in read_text(listing).split("\n") if line.strip()]
+        _check_length(listing, len(names), table)
+        lights = tuple(replace(light, name=name) for light, name in zip(table.lights, names, strict=True))
+        table = replace(table, lights=lights)
+    if intensities.is_file():
+        table = with_intensities(table, intensities)
+    return replace(table, mask=mask if mask.is_file() else None, linear_if_16_bit=True)
+
+
+def with_intensities(table: LightFile, path: Path) -> LightFile:
+    """`table` with the intensities of `path`: one value, or r g b, for each of its lights."""
+    rows = _rows(path)
+    _check_length(path, len(rows), table)
+    lights = (
+        replace(light, intensity=_intensity(path, line, [cell for cell in cells if cell]))
+        for light, (line, cells) in zip(table.lights, rows, strict=True)
+    )
+    return replace(table, lights=tuple(lights))
+
+
+def _check_length(path: Path, length: int, table: LightFile) -> None:
+    if length != len(table.lights):
+        raise CaptureError(
+            f"{path} has {length} rows for the {len(table.lights)} lights of {table.path.name}"
+        )
+
+
+def _rows(path: Path) -> list[Row]:
+    """The lines that hold something, cut at the separator that gives the most rows of numbers."""
+    text = read_text(path).replace("\N{MINUS SIGN}", "-")
+    lines = [
+        (number, line)
+        for number, line in enumerate(text.split("\n"), 1)
+        if re.search(r"\w", line) and not line.startswith("sep=")
+    ]
+    if len(lines) > 2 * MAX_PHOTOS:
+        raise CaptureError(f"{path} has {len(lines)} rows, and a capture holds at most {MAX_PHOTOS} photos")
+    for number, line in lines:
+        if len(line) > _MAX_LINE and len(lines) != 3:
+            raise CaptureError(f"{path}, line {number}: over {_MAX_LINE} characters is too long for a light")
+
+    def rows_cut_at(separator: str) -> list[Row]:
+        rows = [(number, _cells(line, separator)) for number, line in lines]
+        # A file name may start with "#" too.
+        return [row for row in rows if not (row[1][0].startswith("#") and _is_comment(row[1]))]
+
+    def merit(rows: list[Row]) -> tuple[int, int]:
+        numbers = [_numbers(cells) for _, cells in rows]
+        return sum(n >= 3 for n in numbers), sum(
+            n >= 1 and n == len(row[1]) for n, row in zip(numbers, rows, strict=True)
+        )
+
+    try:
+        return max((rows_cut_at(separator) for separator in _SEPARATORS), key=merit)
+    except csv.Error as error:
+        raise CaptureError(f"{path} is not a table of lights: {error}") from error
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return not _columns(cells) and not (re.match(r"#\d", cells[0]) and _numbers(cells) >= 3)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return [quoted or bare.rstrip(",;") for quoted, bare in _WORD.findall(line)]
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+
+
+def _numbers(cells: list[str]) -> int:
+    return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+
+
+def _number(path: Path, line: int, cell: str) -> float:
+    value = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan
+    if not math.isfinite(value):
+        raise CaptureError(f"{path}, line {line}: expected a number, not {cell[:60]!r}")
+    return value
+
+
+def _intensity(path: Path, line: int, cells: list[str]) -> Vector:
+    values = tuple(_number(path, line, cell) for cell in cells)
+    if len(values) not in (1, 3) or min(values) <= 0:
+        raise CaptureError(f"{path}, line {line}: an intensity is one number, or r g b, above zero")
+    return values * (3 // len(values))
+
+
+def _columns(cells: list[str]) -> dict[str, list[int]] | None:
+    """Where x, y, z, name and intensity are, if `cells` are column names."""
+    columns: dict[str, list[int]] = {}
+    labels = (
+        [cell for cell in cells if cell != "#"]
+        if cells[0] == "#" and _AXIS.fullmatch("".join(cells[1:2]))
+        else cells
+    )
+    for index, cell in enumerate(labels):
+        label = re.sub(r"[\W_]", "", cell.casefold())
+        if axis := _AXIS.fullmatch(label):
+            columns.setdefault(axis[2], []).append(index)
+        elif _NAME.fullmatch(label):
+            columns.setdefault("name", []).append(index)
+        elif _INTENSITY.fullmatch(label):
+            columns.setdefault("intensity", []).append(index)
+    return columns | {"all": list(range(len(labels)))} if {"x", "y", "z"} <= columns.keys() else None
+
+
+def _split_heading(path: Path, rows: list[Row]) -> tuple[int | None, dict[str, list[int]] | None, list[Row]]:
+    """The declared count, the columns, and the rows of lights. Titles may stand above either heading."""
+    count, columns, start = None, None, 0
+    for index, (line, cells) in enumerate(rows):
+        filled = [cell for cell in cells if cell]
+        if found := _columns(cells):
+            columns, start = found, index + 1
+            for role in ("x", "y", "z", "intensity"):
+                if len(found.get(role, ())) > 1:
+                    raise CaptureError(f"{path}, line {line}: more than one column could be {role}")
+        elif len(filled) == 1 and re.fullmatch(r"\d{1,9}", filled[0]):
+            count, start = int(filled[0]), index + 1
+        elif columns or _numbers(cells) >= 3:
+            break
+    body = rows[start:]
+    if not columns and body and _numbers(body[0][1]) == 0:
+        raise CaptureError(
+            f"{path}, line {body[0][0]}: expected a light ([name] x y z), or columns named x, y and z"
+        )
+    if columns:
+        body = [row for row in body if row[1] != rows[start - 1][1]]
+        if name := _name_column(columns, body):
+            columns["name"] = name
+    return count, columns, body
+
+
+def _name_column(columns: dict[str, list[int]], body: list[Row]) -> list[int]:
+    """The column that holds file names, whatever its label and language."""
+    first = body[0][1] if body else []
+    return [i for i, cell in enumerate(first) if is_image(Path(cell))][:1] or columns.get("name", [])[:1]
+
+
+def _labelled_light(path: Path, row: Row, columns: dict[str, list[int]]) -> Light:
+    line, cells = row
+    width = len(columns["all"])
+    if any(cells[width:]):
+        raise CaptureError(
+            f"{path}, line {line}: more cells than the {width} column names; "
+            "quote decimal commas and names that hold the separator"
+        )
+    cells = cells + [""] * width
+    light = Light(
+        f"line {line}",
+        (cells[columns["name"][0]] or None) if "name" in columns else None,
+        tuple(_number(path, line, cells[columns[axis][0]]) for axis in "xyz"),
+    )
+    if "intensity" in columns:
+        return replace(light, intensity=_intensity(path, line, [cells[columns["intensity"][0]]]))
+    return light
+
+
+def _plain_light(path: Path, row: Row) -> Light:
+    line, cells = row[0], [cell for cell in row[1] if cell]
+    if len(cells) < 3:
+        raise CaptureError(f"{path}, line {line}: expected [name] x y z, not {' '.join(cells)[:60]!r}")
+    direction = tuple(_number(path, line, cell) for cell in cells[-3:])
+    words = cells[:-3]
+    # A name may end in a whole number ("shot 12"), but not after its extension or another number.
+    if words and _NUMBER.fullmatch(words[-1]):
+        after_name = len(words) > 1 and (_numbers(words[-2:]) == 2 or is_image(Path(words[-2])))
+        if after_name or not words[-1].isdigit():
+            raise CaptureError(
+                f"{path}, line {line}: more than three numbers; name the columns x, y, z in a first row"
+            )
+    return Light(f"line {line}", " ".join(words) or None, direction)
+
+
+def _lights_by_column(path: Path, rows: list[Row]) -> tuple[Light, ...]:
+    axes = [[_number(path, line, cell) for cell in cells] for line, cells in rows]
+    if len({len(axis) for axis in axes}) > 1:
+        raise CaptureError(f"{path} has a column for each light, but its three rows differ in length")
+    return tuple(Light(f"column {i}", None, xyz) for i, xyz in enumerate(zip(*axes, strict=True), 1))

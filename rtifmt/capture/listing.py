@@ -1,0 +1,64 @@
+"""Which files of a folder are photos, and in what order."""
+
+import os
+import re
+import unicodedata
+from pathlib import Path
+
+from rtifmt.format.errors import CaptureError
+
+_RAW_KINDS = "3fr arw cr2 cr3 crw dng erf fff iiq mos mrw nef nrw orf pef raf rw2 rwl sr2 srw"
+RAW_SUFFIXES = frozenset(f".{kind}" for kind in _RAW_KINDS.split())
+IMAGE_SUFFIXES = RAW_SUFFIXES | {".jpg", ".jpeg", ".jpe", ".png", ".tif", ".tiff", ".webp"}
+
+_BY_PRODUCT = re.compile(r"(?<![a-z])(masks?|normals?|normalmap|albedo|lights-check|coverage)(?![a-z])")
+
+
+def name_key(name: str) -> str:
+    """Equal for names that differ only in case, spacing, or how macOS stores accents."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def natural_key(name: str) -> list[str | tuple[int, str]]:
+    """Sorts p2 before p10."""
+    parts = re.split(r"0*([0-9]+)", name_key(name))
+    return [(len(part), part) if i % 2 else part for i, part in enumerate(parts)]
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def is_raw(path: Path) -> bool:
+    return path.suffix.lower() in RAW_SUFFIXES
+
+
+def entries(folder: Path) -> list[Path]:
+    """What `folder` holds, less hidden files, in natural order; nothing if it is not a folder."""
+    try:
+        paths = list(folder.iterdir()) if os.path.isdir(folder) else []  # noqa: PTH112 (any name is safe)
+    except OSError as error:
+        raise CaptureError(f"cannot read the folder {folder}: {error.strerror or error}") from error
+    # Relight names a project after its folder, which for "." leaves only the extension.
+    shown = [path for path in paths if not path.name.startswith((".", "~$")) or path.name == ".relight"]
+    return sorted(shown, key=lambda path: (natural_key(path.stem), path.name))
+
+
+def images_in(folder: Path) -> list[Path]:
+    return [path for path in entries(folder) if is_image(path)]
+
+
+def photos_in(folder: Path) -> list[Path]:
+    """The images of `folder`, less masks, normal maps, and RAW files that have a developed twin."""
+    images = images_in(folder)
+    developed = {name_key(path.stem) for path in images if not is_raw(path)}
+    images = [path for path in images if not (is_raw(path) and name_key(path.stem) in developed)]
+    by_products = {path for path in images if _BY_PRODUCT.search(name_key(path.stem))}
+    if 2 * len(by_products) > len(images) + 2:  # mask_01.jpg, mask_02.jpg, ... are photos of a mask
+        by_products = {path for path in by_products if not re.search(r"\d", path.stem)}
+    return [path for path in images if path not in by_products]
+
+
+def some_of(names: list[str]) -> str:
+    """A list for a message, cut short."""
+    return ", ".join(names[:4]) + (f" and {len(names) - 4} more" if len(names) > 4 else "")
