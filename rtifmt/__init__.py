@@ -1,1 +1,59 @@
-"""The file format and codec for relightable images."""
+"""The file format and codec for relightable images.
+
+Names are resolved on first use, so that importing costs nothing and decoding never imports torch.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from rtifmt.extras import needs_extra
+from rtifmt.format.errors import (
+    ArgumentError,
+    CaptureError,
+    Error,
+    FormatError,
+    MissingExtraError,
+    OutputError,
+)
+
+if TYPE_CHECKING:
+    from rtifmt.capture.load import load_capture
+    from rtifmt.capture.model import Capture
+    from rtifmt.capture.options import CaptureOptions
+    from rtifmt_decoder.image import Image, open
+    from rtifmt_encoder.api import encode
+
+__all__ = [
+    "ArgumentError",
+    "Capture",
+    "CaptureError",
+    "CaptureOptions",
+    "Error",
+    "FormatError",
+    "Image",
+    "MissingExtraError",
+    "OutputError",
+    "encode",
+    "load_capture",
+    "open",
+]
+
+_HOMES = {
+    "Capture": "rtifmt.capture.model",
+    "CaptureOptions": "rtifmt.capture.options",
+    "Image": "rtifmt_decoder.image",
+    "encode": "rtifmt_encoder.api",
+    "load_capture": "rtifmt.capture.load",
+    "open": "rtifmt_decoder.image",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rtifmt' has no attribute {name!r}")
+    with needs_extra("encode", f"rtifmt.{name}"):
+        return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,128 @@
+"""Plain relighting: decodes the tiles that a view needs, keeps them, and runs the network over them."""
+
+import numpy as np
+
+from rtifmt.format import pyramid
+from rtifmt.format.grid import Box, Grid, Tile, ceil_div
+from rtifmt.format.reader import Reader
+from rtifmt.format.threads import thread_map
+from rtifmt_decoder.cache import Cache
+from rtifmt_decoder.colours import PEAKS, box_reduce, store, tinted
+from rtifmt_decoder.frame import Frame, Network
+from rtifmt_decoder.inputs import Inputs, make_inputs
+from rtifmt_decoder.vector_kernels import BLOCK
+
+_JOB_PIXELS = 1 << 16
+"""A job's outputs stay in the L2 cache until they are stored."""
+
+
+class Relighter:
+    """Trusts its arguments: `Image` checks them. `out` is C-contiguous [rows, columns, 3] of a dtype in PEAKS."""
+
+    def __init__(self, reader: Reader, cache_bytes: int) -> None:
+        self._reader, self._header, self._grid = reader, reader.header, reader.grid
+        self._networks: dict[int, Network] = {}
+        self._inputs: Cache[Inputs] = Cache(cache_bytes * 3 // 4)
+        self._planes: Cache[np.ndarray] = Cache(max(cache_bytes // 4, 64 << 20))
+
+    def render(self, light: np.ndarray, box: Box, level: int, out: np.ndarray, threads: int | None) -> None:
+        """The pixels `box` of `level` under the unit vector `light`."""
+        last = self._header.networks - 1
+        frame = self._frame(light, min(level, last), out)
+        if level <= last:
+            self._render_tiles(frame, box, level, out, threads)
+            return
+        factor = 1 << (level - last)
+        fine_box = Box(*(n * factor for n in box)).overlap(self._grid.whole(last))
+        fine = np.empty((fine_box.height, fine_box.width, 3), np.uint16)
+        self._render_tiles(frame, fine_box, last, fine, threads)
+        box_reduce(fine, factor, PEAKS[out.dtype] / PEAKS[fine.dtype], _rounding(out), out)
+
+    def _render_tiles(self, frame: Frame, box: Box, level: int, out: np.ndarray, threads: int | None) -> None:
+        def job(item: tuple[Tile, Box]) -> None:
+            tile, part = item
+            inputs = self._inputs.get(tile, lambda: self._tile_inputs(tile))
+            self._shade(frame, inputs, self._grid.box(tile), part, box, out)
+
+        # Cached tiles go first, before anything can push them out; the rest in an order that keeps
+        # few coarser tiles in use at a time.
+        tiles = sorted(self._grid.covering(level, box), key=lambda t: (t not in self._inputs, _z_order(t)))
+        jobs = [(tile, part) for tile in tiles for part in _bands(self._grid.box(tile).overlap(box))]
+        thread_map(job, jobs, threads if box.width * box.height > _JOB_PIXELS else 1)
+
+    def render_enlarged(self, light: np.ndarray, box: Box, out: np.ndarray, threads: int | None) -> None:
+        """The pixels `box` of level 0, sampled as finely as `out` is large, with latents interpolated."""
+        height, width, _ = out.shape
+        frame, patches = self._frame(light, 0, out), Grid(width, height, 256)
+
+        def job(patch: Tile) -> None:
+            part = patches.box(patch)
+            xs = box.x + (np.arange(part.x, part.x + part.width) + 0.5) * box.width / width
+            ys = box.y + (np.arange(part.y, part.y + part.height) + 0.5) * box.height / height
+            left, top = int(xs[0]) - 1, int(ys[0]) - 1
+            around = Box(left, top, int(xs[-1]) + 2 - left, int(ys[-1]) + 2 - top)
+            planes = pyramid.window(self._grid, 0, around, self._kept_planes, self._header.channels)
+            planes = _interpolate(_interpolate(planes, xs - 0.5 - left, 2), ys - 0.5 - top, 1)
+            inputs = make_inputs(self._header, np.ascontiguousarray(planes), xs, ys)
+            self._shade(frame, inputs, part, part, patches.whole(0), out)
+
+        thread_map(job, patches.covering(0, patches.whole(0)), threads)
+
+    def _frame(self, light: np.ndarray, level: int, out: np.ndarray) -> Frame:
+        if level not in self._networks:
+            self._networks[level] = Network(self._reader.network(level), self._header.architecture.terms)
+        return Frame(self._header, self._networks[level], light, exact=out.dtype != np.uint8)
+
+    def _shade(self, frame: Frame, inputs: Inputs, held: Box, part: Box, view: Box, out: np.ndarray) -> None:
+        """Light `part` of the `inputs`, which cover `held`, into `out`, which covers `view`."""
+        rows, columns = part.within(held)
+        first, skip = divmod(columns.start, BLOCK)
+        values = frame.run(inputs, rows, slice(first, ceil_div(columns.stop, BLOCK)))
+        if inputs.tints is not None:
+            values, skip = tinted(values[..., skip : skip + part.width], inputs.tints[:, rows, columns]), 0
+        gain, flat = frame.gain * PEAKS[out.dtype], out.reshape(len(out), -1)
+        store(
+            values,
+            skip,
+            part.width,
+            self._header.squared,
+            gain,
+            _rounding(out),
+            flat,
+            part.x - view.x,
+            part.y - view.y,
+        )
+
+    def _tile_inputs(self, tile: Tile) -> Inputs:
+        x, y, width, height = self._grid.box(tile)
+        planes = self._kept_planes(tile) if tile in self._planes else self._decode(tile)
+        size = 1 << tile.level
+        xs, ys = (np.arange(x, x + width) + 0.5) * size, (np.arange(y, y + height) + 0.5) * size
+        return make_inputs(self._header, planes, xs, ys)
+
+    def _kept_planes(self, tile: Tile) -> np.ndarray:
+        return self._planes.get(tile, lambda: self._decode(tile))
+
+    def _decode(self, tile: Tile) -> np.ndarray:
+        parts, header = self._reader.bands(tile), self._header
+        return pyramid.refine(self._grid, tile, parts, header.step, self._kept_planes, header.channels)
+
+
+def _rounding(out: np.ndarray) -> float:
+    return 0.0 if out.dtype == np.float32 else 0.5
+
+
+def _bands(box: Box) -> list[Box]:
+    rows = ceil_div(box.height, ceil_div(box.width * box.height, _JOB_PIXELS))
+    return [Box(box.x, y, box.width, rows).overlap(box) for y in range(box.y, box.y + box.height, rows)]
+
+
+def _z_order(tile: Tile) -> int:
+    return int(f"{tile.column:b}", 4) + 2 * int(f"{tile.row:b}", 4)
+
+
+def _interpolate(planes: np.ndarray, positions: np.ndarray, axis: int) -> np.ndarray:
+    index = np.floor(positions).astype(np.intp)
+    share = (positions - index).astype(np.float32).reshape(-1, *(1,) * (2 - axis))
+    below = planes.take(index, axis)
+    return below + (planes.take(index + 1, axis) - below) * share

@@ -1,0 +1,74 @@
+"""An open `.nrti` file: its checked header, and its chunks on demand."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rtifmt.format.container import Container
+from rtifmt.format.errors import FormatError
+from rtifmt.format.grid import Tile
+from rtifmt.format.header import KIND, Header
+from rtifmt.format.threads import thread_map
+
+if TYPE_CHECKING:
+    from rtifmt.format.tile_chunk import Bands
+    from rtifmt.format.weights import LayerWeights
+
+
+class Reader:
+    """Opening needs neither numpy nor numba, which keeps `rtifmt info` quick."""
+
+    def __init__(self, container: Container) -> None:
+        self.container = container
+        if container.header.get("kind") != KIND:
+            raise container.error("it is an rtifmt file, but not a relightable image")
+        try:
+            self.header = Header.from_map(container.header)
+        except ValueError as error:
+            raise container.error(f"its header is invalid ({error})") from error
+        self.grid = self.header.grid
+        self._entries = container.chunks({"NETW": self.header.networks, "TILE": self.grid.tile_count})
+
+    def network(self, level: int) -> "list[LayerWeights]":
+        from rtifmt.format import weights
+
+        what, architecture = f"the network of level {level}", self.header.architecture
+        raw = self.container.read(self._entries["NETW"][-1 - level], what, weights.max_size(architecture))
+        try:
+            return weights.unpack(raw, architecture)
+        except ValueError as error:
+            raise self.container.error(f"{what} is malformed ({error})") from error
+
+    def bands(self, tile: Tile) -> "list[Bands]":
+        """The details of `grid.parts(tile)`."""
+        from rtifmt.format import tile_chunk
+
+        x, y, width, height = self.grid.box(tile)
+        what = f"the tile of level {tile.level} at region {x},{y},{width},{height}"
+        sizes, channels = tile_chunk.shapes(self.grid, tile), self.header.channels
+        entry = self._entries["TILE"][self.grid.ordinal(tile)]
+        raw = self.container.read(entry, what, tile_chunk.max_size(sizes, channels))
+        try:
+            return tile_chunk.unpack(raw, sizes, channels)
+        except ValueError as error:
+            raise self.container.error(f"{what} is malformed ({error})") from error
+
+    def faults(self) -> list[FormatError]:
+        """Decode every chunk, and return what is wrong with each one that fails."""
+        checks: list[Callable[[], object]] = [
+            *(partial(self.network, level) for level in reversed(range(self.header.networks))),
+            *(partial(self.bands, tile) for tile in self.grid.tiles()),
+            *(
+                partial(self.container.stored, entry, f"the chunk {entry.tag}")
+                for entry in self.container.skippable(self._entries)
+            ),
+        ]
+        return [fault for fault in thread_map(_fault_of, checks) if fault]
+
+
+def _fault_of(check: Callable[[], object]) -> FormatError | None:
+    try:
+        check()
+    except FormatError as error:
+        return FormatError(str(error))  # without the traceback, which would keep the chunk's arrays alive
+    return None

@@ -1,0 +1,66 @@
+"""Valid files with random contents, made without torch, for tests of the decoders."""
+
+import io
+
+import numpy as np
+
+from rtifmt.format import tile_chunk, weights, writer
+from rtifmt.format.grid import ceil_div
+from rtifmt.format.header import Architecture, Header, Layer
+from rtifmt.format.wavelet import CELL
+
+
+def header_for(
+    width, height, latents=6, hidden=(8, 8), color="rgb", activation="relu", frequencies=1, z0=-0.25, **rest
+):
+    layers = (*(Layer(n, 4, 9) for n in hidden), Layer(3 if color == "rgb" else 1, 9, 16))
+    waves = tuple((0.4 + i, 0.3 - i) for i in range(frequencies))
+    rest = {
+        "tile": 64,
+        "step": 0.05,
+        "z_low": max(z0, -0.1),
+        "z_dark": -0.5,
+        "lights": ((0, 0, 1), (0.6, 0, 0.8)),
+    } | rest
+    return Header(width, height, Architecture(latents, layers, activation, waves, z0), color=color, **rest)
+
+
+def random_network(architecture, rng):
+    layers = []
+    for layer, inputs in zip(architecture.layers, architecture.inputs, strict=True):
+        integers = rng.integers(-127, 128, (layer.weight_terms, layer.outputs, inputs))
+        layers.append(
+            weights.LayerWeights(
+                integers.astype(rng.choice([np.int8, np.int16])),
+                (1 / (1 + np.arange(layer.weight_terms))).astype(np.float32),
+                (rng.uniform(0.5, 1.5, inputs) / 80 / inputs**0.5).astype(np.float32),
+                rng.normal(0, 0.1, (layer.bias_terms, layer.outputs)).astype(
+                    rng.choice([np.float16, np.float32])
+                ),
+            )
+        )
+    return layers
+
+
+def random_bands(height, width, channels, rng):
+    """Details from empty to dense, with a few large enough to be escaped."""
+    spread = rng.choice([0, 0.15, 0.4, 1, 4], (channels, 1, 1, 1)) * np.linspace(0.3, 2, width)
+    values = rng.laplace(size=(channels, 3, height, width)) * spread
+    values[rng.random(values.shape) < 2e-4] *= 40
+    scales = rng.integers(116, 130, (ceil_div(height, CELL), ceil_div(width, CELL)), np.uint8)
+    return tile_chunk.Bands(values.astype(np.float32), scales)
+
+
+def random_file(header, seed=0):
+    rng = np.random.default_rng(seed)
+    grid, channels = header.grid, header.channels
+    networks = [weights.pack(random_network(header.architecture, rng)) for _ in range(header.networks)]
+    tiles = {
+        tile: tile_chunk.pack(
+            [random_bands(*size, channels, rng) for size in tile_chunk.shapes(grid, tile)], channels
+        )[0]
+        for tile in grid.tiles()
+    }
+    file = io.BytesIO()
+    writer.write(file, header, networks, tiles)
+    return file.getvalue()
