@@ -89,8 +89,8 @@ def _curve(tag: bytes, x: np.ndarray) -> np.ndarray:
     if tag[:4] != b"para":
         raise ValueError("not a curve")
     kind = int.from_bytes(tag[8:10])
-    values = np.frombuffer(tag, ">i4", _PARAMETER_COUNTS[kind], 12) / 65536
-    g, a, b, c, d, e, f = (*values, *(1, 1, 0, 0, 0, 0, 0)[len(values) :])
+    values = [n / 65536 for n in struct.unpack_from(f">{_PARAMETER_COUNTS[kind]}i", tag, 12)]
+    g, a, b, c, d, e, f = values + [1.0, 1, 0, 0, 0, 0, 0][len(values) :]
     power = np.maximum(a * x + b, 0) ** g
     return power + c if kind < 3 else np.where(x >= d, power + e, c * x + f)
 

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -221,3 +222,9 @@ def _lights_by_column(path: Path, rows: list[Row]) -> tuple[Light, ...]:
     if len({len(axis) for axis in axes}) > 1:
         raise CaptureError(f"{path} has a column for each light, but its three rows differ in length")
     return tuple(Light(f"column {i}", None, xyz) for i, xyz in enumerate(zip(*axes, strict=True), 1))
+
+
+def format_lp(table: LightFile) -> bytes:
+    """`table` as a plain .lp file."""
+    rows = (f"{light.name} {' '.join(f'{n:.6f}' for n in light.direction)}\n" for light in table.lights)
+    return os.fsencode(f"{len(table.lights)}\n{''.join(rows)}")

@@ -11,7 +11,8 @@ _RAW_KINDS = "3fr arw cr2 cr3 crw dng erf fff iiq mos mrw nef nrw orf pef raf rw
 RAW_SUFFIXES = frozenset(f".{kind}" for kind in _RAW_KINDS.split())
 IMAGE_SUFFIXES = RAW_SUFFIXES | {".jpg", ".jpeg", ".jpe", ".png", ".tif", ".tiff", ".webp"}
 
-_BY_PRODUCT = re.compile(r"(?<![a-z])(masks?|normals?|normalmap|albedo|lights-check|coverage)(?![a-z])")
+_BY_PRODUCT = re.compile(r"(?<![a-z])(masks?|normals?|normalmap|albedo)(?![a-z])")
+_CHECK_PICTURE = re.compile(r"(.*-check|.*coverage|.*plot|lights)\.png")
 
 
 def name_key(name: str) -> str:
@@ -49,8 +50,8 @@ def images_in(folder: Path) -> list[Path]:
 
 
 def photos_in(folder: Path) -> list[Path]:
-    """The images of `folder`, less masks, normal maps, and RAW files that have a developed twin."""
-    images = images_in(folder)
+    """The images of `folder`, less masks, normal maps, plots, and RAW files with a developed twin."""
+    images = [path for path in images_in(folder) if not _CHECK_PICTURE.fullmatch(path.name)]
     developed = {name_key(path.stem) for path in images if not is_raw(path)}
     images = [path for path in images if not (is_raw(path) and name_key(path.stem) in developed)]
     by_products = {path for path in images if _BY_PRODUCT.search(name_key(path.stem))}

@@ -1,0 +1,47 @@
+"""`rtifmt check`"""
+
+import json
+import sys
+from pathlib import Path
+
+import click
+
+from rtifmt.capture.options import CaptureOptions
+from rtifmt.cli.capture_options import capture_options
+from rtifmt.format.output import check_output, new_file
+
+_SUSPECTS_FOUND = 3
+
+
+@click.command("check")
+@click.argument("mlic", type=click.Path(path_type=Path))
+@click.option(
+    "--plot", type=click.Path(path_type=Path), metavar="FILE.png", help="Draw the lights' coverage."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the report, with each photo's light, as JSON.")
+@click.option("--force", is_flag=True, help="Replace the plot if it exists.")
+@capture_options
+def command(
+    mlic: Path, plot: Path | None, as_json: bool, force: bool, capture_options: CaptureOptions
+) -> None:
+    """Check a capture's lights and photos before encoding.
+
+    Reports gaps between the lights, misfired flashes, swapped rows and camera moves. The exit status is 3 if
+    a photo is suspect.
+    """
+    from rtifmt.capture.load import load_capture
+    from rtifmt.capture.pictures import coverage_plot
+    from rtifmt.capture.report import check_capture
+
+    if plot is not None:
+        if plot.suffix.lower() != ".png":
+            raise click.BadParameter(f"{plot} must end in .png", param_hint="--plot")
+        check_output(plot, force)
+    capture = load_capture(mlic, capture_options)
+    report = check_capture(capture)
+    if plot is not None:
+        with new_file(plot, force) as file:
+            file.write(coverage_plot(capture.lights, capture.names, report.coverage, report.suspects))
+    click.echo(json.dumps(report.as_json(), indent=2) if as_json else "\n".join(report.lines()))
+    if report.suspects:
+        sys.exit(_SUSPECTS_FOUND)
