@@ -14,6 +14,18 @@ MAX_SCALE = 64
 _DTYPES = (np.uint8, np.uint16, np.float32)
 
 
+def check_number(name: str, value: object, low: float, high: float) -> float:
+    if not isinstance(value, Real) or value < low or not value <= high:
+        raise ArgumentError(f"{name} must be a number from {low:g} to {high:g}; got {value!r:.60}")
+    return float(value)
+
+
+def check_count(name: str, value: object, most: int) -> int:
+    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise ArgumentError(f"{name} must be an integer from 1 to {most}; got {value!r:.60}")
+    return int(value)
+
+
 def check_level(grid: Grid, level: object) -> int:
     if not isinstance(level, Integral) or not 0 <= int(level) <= grid.depth:
         raise ArgumentError(f"level must be an integer from 0 to {grid.depth}; got {level!r}")

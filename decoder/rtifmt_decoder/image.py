@@ -1,7 +1,8 @@
 """An open relightable image."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -12,6 +13,7 @@ from rtifmt.format.light_basis import unit_light
 from rtifmt.format.reader import Reader
 from rtifmt.format.source import Sourceable
 from rtifmt_decoder import arguments
+from rtifmt_decoder.lights import full_turn, light_from_angles
 from rtifmt_decoder.relighter import Relighter
 
 
@@ -77,6 +79,13 @@ class Image:
         if dense is not result:
             result[...] = dense
         return result
+
+    def sweep(
+        self, frames: int = 48, elevation: float = 35, azimuth: float = 135, **options: Any
+    ) -> Iterator[np.ndarray]:
+        """Pictures as the light circles once anticlockwise from `azimuth`. `options` are those of `render`."""
+        lights = [light_from_angles(angle, elevation) for angle in full_turn(frames, azimuth)]
+        return (self.render(light, **options) for light in lights)
 
 
 def open(source: Sourceable, cache_mb: float = 320) -> Image:

@@ -1,0 +1,1 @@
+"""Other formats: ordinary pictures, animations, and older kinds of RTI."""

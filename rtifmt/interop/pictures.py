@@ -1,0 +1,217 @@
+"""Saves renders as ordinary pictures and animations. The name's suffix chooses the format."""
+
+import itertools
+import operator
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from numbers import Real
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+import pyvips
+
+from rtifmt.extras import needs_extra
+from rtifmt.format.errors import ArgumentError, OutputError
+from rtifmt.format.output import PathLike, check_output, new_file
+
+MAX_HELD_PIXELS = 400_000_000
+"""GIF and WebP hold all their frames in memory; MP4 streams."""
+MAX_FPS = 50
+"""Browsers slow down a GIF whose frames are shorter than 20 ms."""
+
+
+class Format(NamedTuple):
+    depth: int
+    """The most bits a sample."""
+    side: int
+    """The longest side, in pixels."""
+    options: Mapping[str, Any]
+
+
+_JPEG = Format(8, 65_500, {"Q": 95})
+_TIFF = Format(16, 10_000_000, {"compression": "deflate"})
+_PICTURES = {
+    ".png": Format(16, 10_000_000, {"compression": 3, "filter": "up"}),
+    ".tif": _TIFF,
+    ".tiff": _TIFF,
+    ".jpg": _JPEG,
+    ".jpeg": _JPEG,
+    ".webp": Format(8, 16_383, {"Q": 95, "smart_subsample": True}),
+}
+_ANIMATIONS = {
+    ".gif": Format(8, 65_535, {"effort": 4}),
+    ".webp": Format(8, 16_383, {"Q": 85, "effort": 2}),
+    ".mp4": Format(8, 8_192, {"crf": "18", "preset": "fast"}),
+}
+
+
+def format_of(path: PathLike, width: int, height: int, depth: int = 8, animated: bool = False) -> Format:
+    """The format that `path` names, provided that it can hold such a picture."""
+    formats, suffix = _ANIMATIONS if animated else _PICTURES, Path(path).suffix.lower()
+    if suffix not in formats:
+        kind = "an animation" if animated else "a picture"
+        raise OutputError(f"cannot write {path}: the name of {kind} must end in one of {', '.join(formats)}")
+    found = formats[suffix]
+    if depth > found.depth:
+        raise OutputError(f"cannot write {path}: only .png and .tif pictures hold {depth} bits a sample")
+    if max(width, height) > found.side:
+        raise OutputError(
+            f"cannot write {path}: {suffix} holds at most {found.side} pixels a side, not {width}x{height}"
+        )
+    return found
+
+
+def save_picture(
+    path: PathLike,
+    array: np.ndarray,
+    *,
+    icc: bytes | None = None,
+    pixel_size_mm: float | None = None,
+    force: bool = False,
+) -> None:
+    """Write `array`, uint8 or uint16 [H, W, 3] or [H, W], as PNG, TIFF, JPEG or WebP.
+
+    With a grey `icc`, a picture without colour is saved as grey; one with colour is saved without the profile.
+    """
+    _check_array(array)
+    options = dict(format_of(path, array.shape[1], array.shape[0], 8 * array.itemsize).options)
+    suffix = Path(path).suffix.lower()
+    if _PICTURES[suffix] is _TIFF:
+        options["bigtiff"] = array.nbytes > 3.9e9
+    is_grey = array.ndim == 2 or (_space(icc) == b"GRAY" and bool((array == array[..., :1]).all()))
+    if is_grey and suffix != ".webp":  # WebP has no grey form
+        array = array.reshape(*array.shape[:2], -1)[..., 0]
+    else:
+        array = _as_rgb(array)
+    with new_file(path, force) as file:
+        file.write(_encoded(path, _tagged(_as_vips(array), icc, pixel_size_mm), options))
+
+
+def save_animation(
+    path: PathLike,
+    frames: Iterable[np.ndarray],
+    *,
+    fps: float = 20,
+    icc: bytes | None = None,
+    pixel_size_mm: float | None = None,
+    force: bool = False,
+) -> None:
+    """Write `frames`, each uint8 [H, W, 3] of one size, as a looping GIF or WebP, or as H.264 in MP4.
+
+    WebP keeps an RGB `icc` and the pixel size. GIF and MP4 can hold neither, so they are converted to sRGB.
+    """
+    if not isinstance(fps, Real) or not 1 <= float(fps) <= MAX_FPS:
+        raise ArgumentError(f"fps must be a number from 1 to {MAX_FPS}; got {fps!r}")
+    check_output(path, force)
+    count, rest = operator.length_hint(frames), _checked_frames(frames)
+    first = next(rest, None)
+    if first is None:
+        raise ArgumentError("an animation needs at least one frame")
+    height, width, _ = first.shape
+    options, suffix = format_of(path, width, height, animated=True).options, Path(path).suffix.lower()
+    pictures = (_tagged(_as_vips(frame), icc, pixel_size_mm) for frame in itertools.chain([first], rest))
+    if suffix != ".webp":
+        pictures = (_in_srgb(picture) for picture in pictures)
+    with new_file(path, force) as file:
+        if suffix == ".mp4":
+            _write_video(path, file, pictures, width, height, fps, options)
+            return
+        most = MAX_HELD_PIXELS // (width * height)
+        held = [] if count > most else list(itertools.islice(pictures, most + 1))
+        if max(count, len(held)) > most:
+            raise OutputError(
+                f"cannot write {path}: {suffix} takes at most {most} frames of {width}x{height}; "
+                "use a coarser level, fewer frames or .mp4"
+            )
+        strip = pyvips.Image.arrayjoin(held, across=1).copy()
+        strip.set_type(pyvips.GValue.gint_type, "page-height", height)
+        strip.set_type(pyvips.GValue.gint_type, "loop", 0)
+        strip.set_type(pyvips.GValue.array_int_type, "delay", [round(1000 / fps)] * len(held))
+        file.write(_encoded(path, strip, options))
+
+
+def _check_array(array: object) -> None:
+    if not (
+        isinstance(array, np.ndarray)
+        and array.dtype in (np.uint8, np.uint16)
+        and array.size
+        and (array.ndim == 2 or array.shape[2:] == (3,))
+    ):
+        raise ArgumentError("a picture must be a uint8 or uint16 array of shape [H, W, 3] or [H, W]")
+
+
+def _checked_frames(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    shape = None
+    for frame in frames:
+        _check_array(frame)
+        shape = shape or frame.shape
+        if frame.shape != shape or frame.dtype != np.uint8:
+            raise ArgumentError("the frames of an animation must all be uint8, and of one size")
+        yield _as_rgb(frame).copy()  # the caller may render every frame into one buffer
+
+
+def _as_rgb(array: np.ndarray) -> np.ndarray:
+    return np.dstack([array] * 3) if array.ndim == 2 else array
+
+
+def _as_vips(array: np.ndarray) -> pyvips.Image:
+    names = ("b-w", "grey16") if array.ndim == 2 else ("srgb", "rgb16")
+    return pyvips.Image.new_from_array(np.ascontiguousarray(array), interpretation=names[array.itemsize - 1])
+
+
+def _space(icc: bytes | None) -> bytes:
+    return (icc or b"")[16:20]
+
+
+def _tagged(picture: pyvips.Image, icc: bytes | None, pixel_size_mm: float | None) -> pyvips.Image:
+    # libvips always writes a resolution, by default 1 mm a pixel. 72 dpi is what readers take for "unknown".
+    per_mm = 1 / pixel_size_mm if pixel_size_mm and 1e-6 <= pixel_size_mm <= 1e3 else 72 / 25.4
+    picture = picture.copy(xres=per_mm, yres=per_mm)
+    if _space(icc) == (b"GRAY" if picture.bands == 1 else b"RGB "):
+        picture.set_type(pyvips.GValue.blob_type, "icc-profile-data", icc)
+    return picture
+
+
+def _in_srgb(picture: pyvips.Image) -> pyvips.Image:
+    if not picture.get_typeof("icc-profile-data"):
+        return picture
+    return picture.icc_transform("srgb", embedded=True, intent="relative")
+
+
+def _encoded(path: PathLike, picture: pyvips.Image, options: Mapping[str, Any]) -> bytes:
+    try:
+        return picture.write_to_buffer(Path(path).suffix.lower(), **options)
+    except pyvips.Error as error:
+        raise OutputError(f"cannot write {path}: {' '.join(str(error).split())}") from error
+
+
+def _write_video(
+    path: PathLike,
+    file: BinaryIO,
+    pictures: Iterable[pyvips.Image],
+    width: int,
+    height: int,
+    fps: float,
+    options: Mapping[str, Any],
+) -> None:
+    with needs_extra("video", "Writing MP4"):
+        import av
+
+    # 4:2:0, the only sampling that every player takes, needs even sides.
+    width, height = width + width % 2, height + height % 2
+    try:
+        with av.open(file, "w", format="mp4") as container:
+            stream = container.add_stream("h264", Fraction(float(fps)).limit_denominator(1001), dict(options))
+            assert isinstance(stream, av.VideoStream)
+            stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
+            # Untagged, players guess the matrix from the size. In H.273, 1 is BT.709 and 13 the sRGB curve.
+            codec = stream.codec_context
+            codec.colorspace, codec.color_primaries, codec.color_trc = 1, 1, 13
+            for picture in pictures:
+                even = picture.embed(0, 0, width, height, extend="copy").numpy()
+                frame = av.VideoFrame.from_ndarray(even, format="rgb24")
+                container.mux(stream.encode(frame.reformat(format="yuv420p", dst_colorspace="ITU709")))
+            container.mux(stream.encode())
+    except av.FFmpegError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror}") from error
