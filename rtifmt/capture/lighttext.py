@@ -19,6 +19,7 @@ _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _AXIS = re.compile(r"(light|led|dir|direction|pos|position|l|d|n|p)*([xyz])(dir|direction|pos|position|mm)*")
 _NAME = re.compile(r"(image|img|photo|picture|file|name|path)+s?")
 _INTENSITY = re.compile(r"(light|led)?(intensity|brightness)")
+_ERROR_VALUE = re.compile(r"#(N/[AV]|[A-Z/0]+[!?])")
 _SEPARATORS = (";", "\t", ",", "|", " ")
 _MAX_LINE = 4096
 
@@ -88,14 +89,11 @@ def _rows(path: Path) -> list[Row]:
 
     def rows_cut_at(separator: str) -> list[Row]:
         rows = [(number, _cells(line, separator)) for number, line in lines]
-        # A file name may start with "#" too.
-        return [row for row in rows if not (row[1][0].startswith("#") and _is_comment(row[1]))]
+        return [row for row in rows if not _is_comment(row[1])]
 
-    def merit(rows: list[Row]) -> tuple[int, int]:
+    def merit(rows: list[Row]) -> tuple[int, bool, int]:
         numbers = [_numbers(cells) for _, cells in rows]
-        return sum(n >= 3 for n in numbers), sum(
-            n >= 1 and n == len(row[1]) for n, row in zip(numbers, rows, strict=True)
-        )
+        return sum(n >= 3 for n in numbers), any(_columns(cells) for _, cells in rows[:20]), sum(numbers)
 
     try:
         return max((rows_cut_at(separator) for separator in _SEPARATORS), key=merit)
@@ -104,7 +102,10 @@ def _rows(path: Path) -> list[Row]:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return not _columns(cells) and not (re.match(r"#\d", cells[0]) and _numbers(cells) >= 3)
+    """Column names, a numbered photo and a spreadsheet's error value may start with "#" too."""
+    if not cells[0].startswith("#") or _columns(cells) or _ERROR_VALUE.fullmatch(cells[0]):
+        return False
+    return not (re.match(r"#\d", cells[0]) and _numbers(cells) >= 3)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -134,12 +135,7 @@ def _intensity(path: Path, line: int, cells: list[str]) -> Vector:
 def _columns(cells: list[str]) -> dict[str, list[int]] | None:
     """Where x, y, z, name and intensity are, if `cells` are column names."""
     columns: dict[str, list[int]] = {}
-    labels = (
-        [cell for cell in cells if cell != "#"]
-        if cells[0] == "#" and _AXIS.fullmatch("".join(cells[1:2]))
-        else cells
-    )
-    for index, cell in enumerate(labels):
+    for index, cell in enumerate(cells):
         label = re.sub(r"[\W_]", "", cell.casefold())
         if axis := _AXIS.fullmatch(label):
             columns.setdefault(axis[2], []).append(index)
@@ -147,7 +143,7 @@ def _columns(cells: list[str]) -> dict[str, list[int]] | None:
             columns.setdefault("name", []).append(index)
         elif _INTENSITY.fullmatch(label):
             columns.setdefault("intensity", []).append(index)
-    return columns | {"all": list(range(len(labels)))} if {"x", "y", "z"} <= columns.keys() else None
+    return columns | {"all": list(range(len(cells)))} if {"x", "y", "z"} <= columns.keys() else None
 
 
 def _split_heading(path: Path, rows: list[Row]) -> tuple[int | None, dict[str, list[int]] | None, list[Row]]:
@@ -155,7 +151,9 @@ def _split_heading(path: Path, rows: list[Row]) -> tuple[int | None, dict[str, l
     count, columns, start = None, None, 0
     for index, (line, cells) in enumerate(rows):
         filled = [cell for cell in cells if cell]
-        if found := _columns(cells):
+        # In "# x y z" the mark is not a column; in "#,x,y,z" it numbers the rows.
+        marked = cells[0] == "#" and len(rows[-1][1]) < len(cells)
+        if found := _columns(cells[1:] if marked else cells):
             columns, start = found, index + 1
             for role in ("x", "y", "z", "intensity"):
                 if len(found.get(role, ())) > 1:

@@ -90,19 +90,31 @@ def _from_file(source: Path, options: CaptureOptions) -> tuple[LightFile, Pairin
     table = read_light_file(path)
     if options.intensities is not None:
         table = with_intensities(table, Path(options.intensities))
-    own = root.resolve().is_relative_to(root_of(path).resolve())
     folder = table.folder if table.folder and options.lights is None and photos_in(table.folder) else None
     folder = folder or photo_folder(root, path)
     pairing = pair_photos(table, root, folder, options.exclude)
-    if not (pairing.by_name or own) or (table.folder and not pairing.by_name):
-        # A calibration made on another object: its crop, mask and shifts are that object's.
-        table = replace(table, size=None, crop=None, angle=0.0, mask=None)
-        pairing = replace(pairing, pairs=[(p, replace(light, offset=(0, 0))) for p, light in pairing.pairs])
+    if options.lights is not None and not _belongs(table, folder):
+        table, pairing = _as_calibration(table, pairing)
     first, last = pairing.pairs[0][0].name, pairing.pairs[-1][0].name
     how = "by name" if pairing.by_name else f"in natural order ({first} to {last})"
     if table.lights[0].name and not pairing.by_name:
         pairing.warnings.append(f"no name in {path.name} matches a photo, so its rows were paired {how}")
     return table, pairing, f"{path.name}, paired {how}"
+
+
+def _belongs(table: LightFile, folder: Path) -> bool:
+    homes = table.folder or root_of(table.path), photo_folder(root_of(table.path), table.path)
+    return any(home.resolve() == folder.resolve() for home in homes)
+
+
+def _as_calibration(table: LightFile, pairing: Pairing) -> tuple[LightFile, Pairing]:
+    """A file made for other photos lends its lights and scale, but not their crop, mask or shifts."""
+    if table.crop or table.angle or table.mask or any(any(light.offset) for light in table.lights):
+        pairing.warnings.append(
+            f"{table.path.name} belongs to another folder, so its crop, mask and alignment are not used"
+        )
+    pairs = [(path, replace(light, offset=(0, 0))) for path, light in pairing.pairs]
+    return replace(table, size=None, crop=None, angle=0.0, mask=None), replace(pairing, pairs=pairs)
 
 
 def _from_spheres(source: Path, options: CaptureOptions) -> tuple[LightFile, Pairing, str]:

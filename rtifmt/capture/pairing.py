@@ -145,7 +145,9 @@ def _by_order(table: LightFile, photos: list[Path], folder: Path, exclude: Seque
         )
     # An excluded photo is either a bad shot, which has a row, or a colour card, which has none.
     if len(photos) != len(lights):
-        photos = without(photos, exclude)
+        kept, strays = without(photos, exclude), _strays(photos)
+        series = [path for path in photos if path in kept or path not in strays]
+        photos = series if len(series) == len(lights) else kept
     if len(photos) != len(lights):
         unmatched = f"{_base_name(lights[0])} and its other names match" if lights[0].name else "it names"
         raise CaptureError(

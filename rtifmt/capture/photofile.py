@@ -73,9 +73,7 @@ class Decoder:
 
     def __init__(self, photo: PhotoFile, direct: bool) -> None:
         """A `direct` decoder is faster, but may hold its file open and mapped into memory."""
-        self.photo = photo
-        self._source = _direct_source(photo.path) if direct else _reopening_source(photo.path)
-        self._image = _load(photo.path, self._source)
+        self._image, self._source = _load(photo.path, direct)
         if _layout(photo.path, self._image) != (photo.width, photo.height, photo.channels, photo.depth):
             raise CaptureError(f"{photo.path} changed while the capture was being read")
 
@@ -111,15 +109,16 @@ def reading(path: Path) -> Iterator[None]:
         raise CaptureError(f"{path} is damaged or cut short" + f" ({cause})" * bool(cause)) from error
 
 
-def _load(path: Path, source: pyvips.Source) -> pyvips.Image:
+def _load(path: Path, direct: bool) -> tuple[pyvips.Image, pyvips.Source]:
+    """The image, not yet decoded, and its source, which must stay alive while the image is read."""
     # Naming the loader keeps libvips' other parsers (SVG, HEIF, ...) away from a misnamed file.
     with path.open("rb") as file:
         magic = file.read(2)
     if magic not in _LOADERS:
         raise CaptureError(f"{path} is {'not a JPEG, PNG, TIFF or WebP picture' if magic else 'empty'}")
     loader, fail_on = _LOADERS[magic]
-    image: pyvips.Image = pyvips.Operation.call(loader, source, access="sequential", fail_on=fail_on)
-    return image
+    source = _direct_source(path) if direct else _reopening_source(path)
+    return pyvips.Operation.call(loader, source, access="sequential", fail_on=fail_on), source
 
 
 def _layout(path: Path, image: pyvips.Image) -> tuple[int, int, int, int]:
@@ -132,7 +131,7 @@ def _layout(path: Path, image: pyvips.Image) -> tuple[int, int, int, int]:
 
 def _header(path: Path) -> PhotoFile:
     size = path.stat().st_size
-    image = _load(path, _direct_source(path))
+    image, _source = _load(path, direct=True)
     width, height, channels, depth = _layout(path, image)
     fields = image.get_fields()
     profile = profile_for(image.get("icc-profile-data") if "icc-profile-data" in fields else None, channels)

@@ -11,17 +11,18 @@ import pyvips
 
 from rtifmt.capture.frame import Frame, Offset
 from rtifmt.capture.lightfile import MAX_PHOTOS
+from rtifmt.capture.listing import is_raw
 from rtifmt.capture.photofile import Decoder, PhotoFile, read_header, read_whole, reading
 from rtifmt.capture.spool import Spool
 from rtifmt.format.errors import CaptureError
-from rtifmt.format.threads import thread_map
+from rtifmt.format.threads import thread_map, usable_cores
 
 if TYPE_CHECKING:
     from rtifmt.capture.correction import Correction
 
 _CACHED_BYTES = 128 << 20
 """The most that libvips may keep of rows already read, over all photos."""
-_DIRECT_FILES, _DIRECT_BYTES = 128, 256 << 20
+_DIRECT_FILES, _DIRECT_BYTES = 64, 96 << 20
 """Up to here libvips opens the files itself; it keeps them open or mapped, and so resident, for a pass."""
 
 
@@ -69,7 +70,10 @@ class FilePhotos:
 
     def strips(self, rows: int) -> Iterator[np.ndarray]:
         count, first = len(self.shots), self.shots[0].file
-        direct = count <= _DIRECT_FILES and sum(shot.file.size_bytes for shot in self.shots) <= _DIRECT_BYTES
+        size = sum(shot.file.size_bytes for shot in self.shots)
+        direct = count == 1 or (count <= _DIRECT_FILES and size <= _DIRECT_BYTES)
+        # Never on this thread if libvips reads through Python: Ctrl-C would be lost in its callback.
+        threads = max(usable_cores(), 1 if direct else 2)
         affordable = _CACHED_BYTES // (count * first.width * first.channels * first.depth // 8)
         # A power of two is a whole number of the blocks in which JPEG, PNG and most TIFFs are decoded.
         cached_rows = 1 << (max(affordable, 16).bit_length() - 1)
@@ -78,7 +82,7 @@ class FilePhotos:
         for top in range(0, self.height, rows):
             shape = count, min(rows, self.height - top), self.width, self.channels
             strip = memory[: np.prod(shape)].reshape(shape)
-            thread_map(partial(self._fill, readers, top, strip), range(count))
+            thread_map(partial(self._fill, readers, top, strip), range(count), threads)
             yield strip
 
     def _fill(self, readers: list["_Reader"], top: int, strip: np.ndarray, index: int) -> None:
@@ -137,8 +141,8 @@ def read_headers(paths: Sequence[Path]) -> list[PhotoFile]:
     """The headers of photos that agree in size, kind and colour; the odd one out is named otherwise."""
     if len(paths) > MAX_PHOTOS:
         raise CaptureError(f"{paths[0].parent} has {len(paths)} photos, over the limit of {MAX_PHOTOS}")
-    # On one thread, since libvips has a single buffer for error messages.
-    files = [read_header(path) for path in paths]
+    # LibRaw unpacks a whole file to give its size; libvips is quick, and has one buffer for error messages.
+    files = thread_map(read_header, paths, min(usable_cores(), 4) if is_raw(paths[0]) else 1)
     kinds = [_kind(file) for file in files]
     usual = files[kinds.index(max(kinds, key=kinds.count))]
     profiles = [file.profile for file in files]
