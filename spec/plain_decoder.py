@@ -86,7 +86,7 @@ def read_details(streams: list[Any], contexts: np.ndarray, h: int, w: int) -> np
                 own = 5 * (two_up + np.correlate(padded[y + 1], [1, 2, 3, 2, 1]))
                 other = (own, 4 * siblings[y], 2 * siblings[y])[band]
                 e = (k0 * own + k1 * other + k2 * history[y] + k3 * place[band][y] + 16 * k4) >> 12
-                s = (np.array([[3, 9, 22, 48, 90, 150, 240, 390, 680, 1300, 2700]]).T <= e).sum(axis=0)
+                s = (e >= np.array([[3, 9, 22, 48, 90, 150, 240, 390, 680, 1300, 2700]]).T).sum(axis=0)
                 q[c][band][y] = [next(streams[stream]) for stream in s]
                 m[y] = np.minimum(abs(q[c][band][y]), 63)
             for dy in (-1, 0, 1):
@@ -127,7 +127,7 @@ def decode_latents(header: dict[str, Any], tiles: list[Tensors], wanted: int) ->
     last = next(n for n in range(21) if level_size(header, n) == (1, 1))
     top = next(n for n in range(21) if max(level_size(header, n)) <= T)
     chunks = iter(tiles)
-    latents = np.zeros((C, 1, 1))
+    latents = np.array(header["origin"], float).reshape(C, 1, 1)
     for n in range(last - 1, wanted - 1, -1):
         width, height = level_size(header, n)
         finer = np.empty((C, height + 1, width + 1))

@@ -22,7 +22,10 @@ def header_for(
         "z_dark": -0.5,
         "lights": ((0, 0, 1), (0.6, 0, 0.8)),
     } | rest
-    return Header(width, height, Architecture(latents, layers, activation, waves, z0), color=color, **rest)
+    origin = tuple(0.2 - 0.05 * i for i in range(latents + 2 * (color == "luminance")))
+    return Header(
+        width, height, Architecture(latents, layers, activation, waves, z0), origin, color=color, **rest
+    )
 
 
 def random_network(architecture, rng):

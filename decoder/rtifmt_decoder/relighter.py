@@ -17,7 +17,7 @@ _JOB_PIXELS = 1 << 16
 
 
 class Relighter:
-    """Trusts its arguments: `Image` checks them. `out` is C-contiguous [rows, columns, 3] of a dtype in PEAKS."""
+    """Trusts its arguments, which `Image` checks. `out` is contiguous [H, W, 3] of a dtype in PEAKS."""
 
     def __init__(self, reader: Reader, cache_bytes: int) -> None:
         self._reader, self._header, self._grid = reader, reader.header, reader.grid
@@ -44,9 +44,8 @@ class Relighter:
             inputs = self._inputs.get(tile, lambda: self._tile_inputs(tile))
             self._shade(frame, inputs, self._grid.box(tile), part, box, out)
 
-        # Cached tiles go first, before anything can push them out; the rest in an order that keeps
-        # few coarser tiles in use at a time.
-        tiles = sorted(self._grid.covering(level, box), key=lambda t: (t not in self._inputs, _z_order(t)))
+        # Cached tiles go first, before anything can push them out.
+        tiles = sorted(self._grid.covering(level, box), key=lambda t: (t not in self._inputs, t.z_order))
         jobs = [(tile, part) for tile in tiles for part in _bands(self._grid.box(tile).overlap(box))]
         thread_map(job, jobs, threads if box.width * box.height > _JOB_PIXELS else 1)
 
@@ -104,8 +103,7 @@ class Relighter:
         return self._planes.get(tile, lambda: self._decode(tile))
 
     def _decode(self, tile: Tile) -> np.ndarray:
-        parts, header = self._reader.bands(tile), self._header
-        return pyramid.refine(self._grid, tile, parts, header.step, self._kept_planes, header.channels)
+        return pyramid.refine(self._header, tile, self._reader.bands(tile), self._kept_planes)
 
 
 def _rounding(out: np.ndarray) -> float:
@@ -115,10 +113,6 @@ def _rounding(out: np.ndarray) -> float:
 def _bands(box: Box) -> list[Box]:
     rows = ceil_div(box.height, ceil_div(box.width * box.height, _JOB_PIXELS))
     return [Box(box.x, y, box.width, rows).overlap(box) for y in range(box.y, box.y + box.height, rows)]
-
-
-def _z_order(tile: Tile) -> int:
-    return int(f"{tile.column:b}", 4) + 2 * int(f"{tile.row:b}", 4)
 
 
 def _interpolate(planes: np.ndarray, positions: np.ndarray, axis: int) -> np.ndarray:

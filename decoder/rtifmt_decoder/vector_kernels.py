@@ -130,7 +130,8 @@ def _layer(lane: Any, accumulate: Callable[..., Any], finish: Callable[..., list
 
     @intrinsic
     def layer(
-        typer: Any, out: Any, out_at: Any, source: Any, source_at: Any, weights: Any, weights_at: Any, inputs: Any, outputs: Any
+        typer: Any, out: Any, out_at: Any, source: Any, source_at: Any,
+        weights: Any, weights_at: Any, inputs: Any, outputs: Any,
     ) -> Any:  # fmt: skip
         index = types.int64
         return types.void(out, index, source, index, weights, index, index, index), generate

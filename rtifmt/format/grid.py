@@ -10,6 +10,11 @@ class Tile(NamedTuple):
     column: int
     row: int
 
+    @property
+    def z_order(self) -> int:
+        """Going through tiles in this order keeps few coarser tiles in use at a time."""
+        return int(f"{self.column:b}", 4) + 2 * int(f"{self.row:b}", 4)
+
 
 class Box(NamedTuple):
     x: int

@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from rtifmt.format import fields
@@ -64,6 +65,8 @@ class Header:
     width: int
     height: int
     architecture: Architecture
+    origin: tuple[float, ...]
+    """The channels of the level that is one pixel."""
     tile: int = 256
     color: str = "rgb"
     """"rgb", "grey", or "luminance": one output beside two stored chroma channels."""
@@ -86,7 +89,7 @@ class Header:
         """Stored planes: the latents, then chroma."""
         return self.architecture.latents + (2 if self.color == "luminance" else 0)
 
-    @property
+    @cached_property
     def grid(self) -> Grid:
         return Grid(self.width, self.height, self.tile)
 
@@ -104,6 +107,7 @@ class Header:
             "kind": KIND,
             **{key: getattr(self, key) for key in _PLAIN_KEYS},
             "latents": network.latents,
+            "origin": list(self.origin),
             "layers": [list(layer) for layer in network.layers],
             "activation": network.activation,
             "frequencies": [list(pair) for pair in network.frequencies],
@@ -120,6 +124,10 @@ class Header:
             width=fields.integer(get("width"), "width", 1, MAX_SIDE),
             height=fields.integer(get("height"), "height", 1, MAX_SIDE),
             architecture=_architecture(values),
+            origin=tuple(
+                fields.number(value, "origin", -1e6, 1e6)
+                for value in fields.array(get("origin"), "origin", 1, MAX_LATENTS + 2)
+            ),
             tile=fields.choice(get("tile"), "tile", TILES),
             color=fields.choice(get("color"), "color", ["rgb", "grey", "luminance"]),
             depth=fields.choice(get("depth"), "depth", [8, 16]),
@@ -143,6 +151,8 @@ class Header:
         network, grid = header.architecture, header.grid
         if network.layers[-1].outputs != (3 if header.color == "rgb" else 1):
             raise ValueError("the last layer must have 3 outputs for rgb, and 1 otherwise")
+        if len(header.origin) != header.channels:
+            raise ValueError("origin must have one number for each channel")
         if not (network.z0 <= header.z_low and header.z_dark + 0.01 <= header.z_low):
             raise ValueError("z_low must be at least z0, and at least 0.01 above z_dark")
         if (

@@ -8,9 +8,9 @@ import numpy as np
 def position_features(
     frequencies: Sequence[tuple[float, float]], us: np.ndarray, vs: np.ndarray
 ) -> np.ndarray:
-    """float32 [2F, ..., rows, columns], cosines then sines, on the grid of `us` [..., columns] and `vs` [..., rows].
+    """float32 [2F, ..., rows, columns]: cosines, then sines.
 
-    Positions are fractions of the picture's width and height.
+    `us` [..., columns] and `vs` [..., rows] are fractions of the picture's width and height.
     """
     count = len(frequencies)
     features = np.empty((2 * count, *vs.shape, us.shape[-1]), np.float32)

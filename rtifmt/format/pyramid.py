@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from rtifmt.format.grid import Box, Grid, Tile
+from rtifmt.format.header import Header
 from rtifmt.format.tile_chunk import Bands
 from rtifmt.format.wavelet import HALO, cell_steps, synthesize
 
@@ -27,17 +28,16 @@ def window(grid: Grid, level: int, box: Box, planes: Planes, channels: int) -> n
     return out
 
 
-def refine(
-    grid: Grid, tile: Tile, parts: Sequence[Bands], step: float, coarser: Planes, channels: int
-) -> np.ndarray:
+def refine(header: Header, tile: Tile, parts: Sequence[Bands], coarser: Planes) -> np.ndarray:
     """The planes of `tile`, from the `parts` of its chunk and, below the top, the `coarser` level."""
-    planes = np.zeros((channels, 1, 1), np.float32)
+    grid, channels = header.grid, header.channels
+    planes = np.array(header.origin, np.float32).reshape(channels, 1, 1)
     for part, bands in zip(grid.parts(tile), parts, strict=True):
         box = grid.parent_box(part)
         source = coarser if tile.level < grid.top else _only(planes)
         means = window(grid, part.level + 1, box.grown(HALO), source, channels)
         planes = np.empty((channels, 2 * box.height, 2 * box.width), np.float32)
-        synthesize(means, bands.values, cell_steps(bands.scales, step, box.height, box.width), planes)
+        synthesize(means, bands.values, cell_steps(bands.scales, header.step, box.height, box.width), planes)
     return planes
 
 
