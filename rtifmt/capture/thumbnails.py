@@ -17,12 +17,16 @@ def reduction(photos: Photos, side: int) -> int:
 def thumbnails(photos: Photos, side: int) -> np.ndarray:
     """float32 [N, height // f, width // f] in 0..1: means over boxes of f = `reduction` pixels a side."""
     factor = reduction(photos, side)
-    parts = []
-    for strip in photos.strips(factor * max(1, 48 // factor)):
-        sums = np.empty((len(strip), strip.shape[1] // factor, photos.width // factor), np.float32)
-        thread_map(partial(_reduce, strip, factor, sums), range(len(strip)))
-        parts.append(sums / np.float32(factor**2 * photos.channels * (2**photos.depth - 1)))
-    return np.concatenate(parts, axis=1)
+    strips = photos.strips(factor * max(1, 48 // factor))
+    return np.concatenate([reduce_strip(strip, factor) for strip in strips], axis=1)
+
+
+def reduce_strip(strip: np.ndarray, factor: int) -> np.ndarray:
+    """The thumbnails' rows for one strip of the photos, which starts at a multiple of `factor`."""
+    count, rows, width, channels = strip.shape
+    sums = np.empty((count, rows // factor, width // factor), np.float32)
+    thread_map(partial(_reduce, strip, factor, sums), range(count))
+    return sums / np.float32(factor**2 * channels * np.iinfo(strip.dtype).max)
 
 
 def _reduce(strip: np.ndarray, factor: int, sums: np.ndarray, index: int) -> None:
