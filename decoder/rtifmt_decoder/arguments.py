@@ -1,7 +1,7 @@
 """Checks of what callers pass to `Image`. The kernels check no bounds, so everything is checked here."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 
 import numpy as np
@@ -9,8 +9,12 @@ import numpy.typing as npt
 
 from rtifmt.format.errors import ArgumentError
 from rtifmt.format.grid import Box, Grid
+from rtifmt.format.light_basis import unit_light
+from rtifmt_decoder.modes import MODES, Mode
 
 MAX_SCALE = 64
+MAX_LIGHTS = 4096
+MAX_COLOUR = 1e6
 _DTYPES = (np.uint8, np.uint16, np.float32)
 
 
@@ -18,6 +22,10 @@ def check_number(name: str, value: object, low: float, high: float) -> float:
     if not isinstance(value, Real) or value < low or not value <= high:
         raise ArgumentError(f"{name} must be a number from {low:g} to {high:g}; got {value!r:.60}")
     return float(value)
+
+
+def check_angle(name: str, degrees: object) -> float:
+    return check_number(name, degrees, -1e6, 1e6)
 
 
 def check_count(name: str, value: object, most: int) -> int:
@@ -66,9 +74,50 @@ def check_scale(scale: object, level: int) -> float:
     return float(scale)
 
 
+def check_mode(name: object, settings: object) -> Mode:
+    if not isinstance(name, str) or name not in MODES:
+        raise ArgumentError(f"the mode must be one of {', '.join(MODES)}; got {name!r:.60}")
+    known, given = MODES[name], {} if settings is None else settings
+    if not isinstance(given, Mapping) or not set(given) <= set(known):
+        takes = f"the settings {', '.join(known)}" if known else "no settings"
+        raise ArgumentError(f"the mode {name} takes {takes}; got {settings!r:.60}")
+    values = {key: check_number(key, given.get(key, s.default), s.low, s.high) for key, s in known.items()}
+    return Mode(name, values)
+
+
+def check_lights(lights: object) -> np.ndarray:
+    """float64 [N, 3] of length 1."""
+    array = _numbers(lights)
+    if array.ndim != 2 or not 1 <= len(array) <= MAX_LIGHTS:
+        raise ArgumentError(f"lights must be a list of 1 to {MAX_LIGHTS} directions x, y, z")
+    return np.array([unit_light(light) for light in array.tolist()])
+
+
+def check_colours(colours: object, count: int) -> np.ndarray:
+    """float64 [count, 3], from nothing (white), a strength for each light, or an RGB triple for each."""
+    array = np.ones(count) if colours is None else _numbers(colours)
+    if array.shape not in ((count,), (count, 3)) or not ((array >= 0) & (array <= MAX_COLOUR)).all():
+        raise ArgumentError(
+            f"each of the {count} lights needs a strength, or red, green and blue, from 0 to {MAX_COLOUR:g}"
+        )
+    return array.reshape(count, -1) * np.ones(3)
+
+
+def _numbers(values: object) -> np.ndarray:
+    try:
+        return np.asarray(values, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        return np.zeros(0)
+
+
+def scaled_size(box: Box, scale: float) -> tuple[int, int]:
+    return math.floor(box.width * scale + 0.5), math.floor(box.height * scale + 0.5)
+
+
 def picture_for(box: Box, scale: float, out: np.ndarray | None, dtype: npt.DTypeLike | None) -> np.ndarray:
     """`out`, checked, or a new array, for the picture of `box`."""
-    shape = (math.floor(box.height * scale + 0.5), math.floor(box.width * scale + 0.5), 3)
+    width, height = scaled_size(box, scale)
+    shape = (height, width, 3)
     if out is not None and not (isinstance(out, np.ndarray) and out.shape == shape and out.flags.writeable):
         raise ArgumentError(f"out must be a writable array of shape {shape}")
     try:
@@ -81,5 +130,5 @@ def picture_for(box: Box, scale: float, out: np.ndarray | None, dtype: npt.DType
         return np.empty(shape, kind) if out is None else out
     except MemoryError as error:
         raise ArgumentError(
-            f"a {shape[1]}x{shape[0]} picture does not fit in memory; ask for a region or a coarser level"
+            f"a {width}x{height} picture does not fit in memory; ask for a region or a coarser level"
         ) from error

@@ -1,6 +1,7 @@
 """An open relightable image."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -13,8 +14,18 @@ from rtifmt.format.light_basis import unit_light
 from rtifmt.format.reader import Reader
 from rtifmt.format.source import Sourceable
 from rtifmt_decoder import arguments
-from rtifmt_decoder.lights import full_turn, light_from_angles
+from rtifmt_decoder.environment import Environment
+from rtifmt_decoder.lights import AZIMUTH, ELEVATION, FRAMES, Sweep, light_from_angles, turned
+from rtifmt_decoder.mixing import mix
+from rtifmt_decoder.modes import UNLIT
 from rtifmt_decoder.relighter import Relighter
+from rtifmt_decoder.shader import Shader, View
+from rtifmt_decoder.surface import Surface
+
+Vector = Sequence[float] | np.ndarray
+_NOTEBOOK_SIDE = 1024
+_LEAST_SURFACE_BYTES = 16 << 20
+"""A blur reads the eight patches around its own, so a smaller cache would solve each many times."""
 
 
 class Image:
@@ -24,7 +35,6 @@ class Image:
         if not isinstance(cache_mb, Real) or not 0 <= cache_mb < 1e9:
             raise ArgumentError(f"cache_mb must be a number of megabytes; got {cache_mb!r}")
         self._reader = Reader(Container(source))
-        self._relighter = Relighter(self._reader, int(cache_mb * 1e6))
         self.name = self._reader.container.name
         self.file_size = self._reader.container.size
         self.header = self._reader.header
@@ -37,17 +47,34 @@ class Image:
         self.pixel_size_mm = self.header.pixel_size_mm
         self.icc = self.header.icc
         self.depth = self.header.depth
+        cache_bytes = int(cache_mb * 1e6)
+        relighter = Relighter(self._reader, cache_bytes)
+        surface = Surface(relighter, self.header, max(cache_bytes // 4, _LEAST_SURFACE_BYTES))
+        self._shader = Shader(relighter, surface)
 
     def __repr__(self) -> str:
         return f"<rtifmt.Image {self.name!r} {self.width}x{self.height}, {len(self.lights)} lights>"
 
-    def size(self, level: int = 0) -> tuple[int, int]:
-        """Width and height of `level`."""
-        return self._reader.grid.size(arguments.check_level(self._reader.grid, level))
+    def _repr_png_(self) -> bytes:
+        """What Jupyter shows: the largest level that fits a notebook, lit from the top left."""
+        import pyvips
+
+        level = next(n for n in range(self.levels) if max(self.size(n)) <= _NOTEBOOK_SIDE)
+        picture = pyvips.Image.new_from_array(
+            self.render(light_from_angles(), level=level), interpretation="srgb"
+        )
+        if self.icc and self.header.color != "grey":
+            picture = picture.copy()
+            picture.set_type(pyvips.GValue.blob_type, "icc-profile-data", self.icc)
+        return picture.write_to_buffer(".png")
+
+    def size(self, level: int = 0, region: Sequence[int] | None = None, scale: float = 1) -> tuple[int, int]:
+        """Width and height of `level`, or of the render of a `region` of it at `scale`."""
+        return arguments.scaled_size(self._view(region, level, scale).box, float(scale))
 
     def render(
         self,
-        light: Sequence[float] | np.ndarray,
+        light: Vector,
         region: Sequence[int] | None = None,
         level: int = 0,
         out: np.ndarray | None = None,
@@ -55,42 +82,105 @@ class Image:
         *,
         dtype: npt.DTypeLike | None = None,
         scale: float = 1,
+        mode: str = "plain",
+        settings: Mapping[str, float] | None = None,
     ) -> np.ndarray:
         """The picture under `light` (x right, y up, z towards the camera; any length), as [H, W, 3].
 
         `region` is x, y, width, height in the pixels of `level`. `dtype` is uint8 (the default), uint16 or
-        float32 (0..1), all display-encoded. `scale` above 1 samples the field between the pixels.
+        float32 (0..1), all display-encoded. `scale` above 1 samples the field between the pixels. `mode` is
+        plain, normals, albedo, specular, diffuse-gain, unsharp or unsharp-normals; docs/modes.md lists the
+        `settings` of each.
         """
-        grid = self._reader.grid
-        level = arguments.check_level(grid, level)
-        box = arguments.check_region(grid, region, level)
-        scale, threads = arguments.check_scale(scale, level), arguments.check_threads(threads)
-        direction = unit_light(light)
-        result = arguments.picture_for(box, scale, out, dtype)
+        view, threads = self._view(region, level, scale), arguments.check_threads(threads)
+        shading, direction = arguments.check_mode(mode, settings), unit_light(light)
+        result = arguments.picture_for(view.box, float(scale), out, dtype)
         dense = (
             result
             if result.flags.c_contiguous and result.flags.aligned
             else np.empty(result.shape, result.dtype)
         )
-        if scale == 1:
-            self._relighter.render(direction, box, level, dense, threads)
-        else:
-            self._relighter.render_enlarged(direction, box, dense, threads)
+        self._shader.render(shading, direction, view, dense, threads)
         if dense is not result:
             result[...] = dense
         return result
 
+    def normals(
+        self, region: Sequence[int] | None = None, level: int = 0, threads: int | None = None
+    ) -> np.ndarray:
+        """The surface's unit normals, float32 [H, W, 3], in the axes of the lights."""
+        normals = self.render((0, 0, 1), region, level, threads=threads, dtype=np.float32, mode="normals")
+        normals *= 2
+        normals -= 1
+        return normals
+
+    def render_lights(
+        self,
+        lights: Sequence[Vector] | np.ndarray,
+        colours: Sequence[Vector] | Vector | None = None,
+        *,
+        exposure: float = 0,
+        linear: bool = False,
+        region: Sequence[int] | None = None,
+        level: int = 0,
+        out: np.ndarray | None = None,
+        threads: int | None = None,
+        dtype: npt.DTypeLike | None = None,
+        scale: float = 1,
+        mode: str = "plain",
+        settings: Mapping[str, float] | None = None,
+    ) -> np.ndarray:
+        """The picture under all of `lights` [N, 3] at once, summed in linear light.
+
+        `colours` is linear RGB [N, 3] or strengths [N], where 1 is a light of the capture. `exposure` is in
+        stops. With `linear`, the result is float32 linear light, unclipped. The rest is as in `render`.
+        """
+        view, threads = self._view(region, level, scale), arguments.check_threads(threads)
+        shading, directions = arguments.check_mode(mode, settings), arguments.check_lights(lights)
+        if shading.name in UNLIT:
+            raise ArgumentError(f"the mode {mode} ignores the light, so it takes no colours or exposure")
+        gain = 2 ** arguments.check_number("exposure", exposure, -20, 20)
+        strengths = (arguments.check_colours(colours, len(directions)) * gain).astype(np.float32)
+        if linear and dtype is None and out is None:
+            dtype = np.float32
+        result = arguments.picture_for(view.box, float(scale), out, dtype)
+        if linear and result.dtype != np.float32:
+            raise ArgumentError("linear light passes 1, so its dtype must be float32")
+        shining = (directions[:, 2] > self.header.z_dark) & strengths.any(axis=1)
+        mix(self._shader, shading, directions[shining], strengths[shining], view, linear, result, threads)
+        return result
+
+    def render_environment(
+        self,
+        environment: Environment | str | os.PathLike[str] | np.ndarray,
+        rotation: float = 0,
+        up: str = "y",
+        **options: Any,
+    ) -> np.ndarray:
+        """The picture inside an HDR map. See `Environment.lights`; `options` are those of `render_lights`."""
+        if not isinstance(environment, Environment):
+            environment = Environment(environment)
+        return self.render_lights(*environment.lights(rotation, up), **options)
+
     def sweep(
-        self, frames: int = 48, elevation: float = 35, azimuth: float = 135, **options: Any
-    ) -> Iterator[np.ndarray]:
-        """Pictures as the light circles once anticlockwise from `azimuth`. `options` are those of `render`."""
-        lights = [light_from_angles(angle, elevation) for angle in full_turn(frames, azimuth)]
-        return (self.render(light, **options) for light in lights)
+        self, frames: int = FRAMES, elevation: float = ELEVATION, azimuth: float = AZIMUTH, **options: Any
+    ) -> Sweep:
+        """Pictures as the light circles anticlockwise from `azimuth`. `options` are those of `render`."""
+        start = light_from_angles(azimuth, elevation)
+        return Sweep(lambda angle: self.render(turned(start, angle), **options), frames)
+
+    def _view(self, region: Sequence[int] | None, level: int, scale: float) -> View:
+        grid = self._reader.grid
+        level = arguments.check_level(grid, level)
+        return View(
+            arguments.check_region(grid, region, level), level, arguments.check_scale(scale, level) != 1
+        )
 
 
 def open(source: Sourceable, cache_mb: float = 320) -> Image:
     """Open an `.nrti` path, bytes or seekable binary file. Only its header and index are read.
 
-    `cache_mb` bounds the decoded tiles that are kept for the next render.
+    `cache_mb` bounds the decoded tiles that are kept for the next render. Render modes keep up to a
+    quarter as much again of normals and albedo.
     """
     return Image(source, cache_mb)

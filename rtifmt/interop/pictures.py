@@ -17,6 +17,7 @@ from rtifmt.format.output import PathLike, check_output, new_file
 
 MAX_HELD_PIXELS = 400_000_000
 """GIF and WebP hold all their frames in memory; MP4 streams."""
+FPS = 20
 MAX_FPS = 50
 """Browsers slow down a GIF whose frames are shorter than 20 ms."""
 
@@ -46,8 +47,9 @@ _ANIMATIONS = {
 }
 
 
-def format_of(path: PathLike, width: int, height: int, depth: int = 8, animated: bool = False) -> Format:
-    """The format that `path` names, provided that it can hold such a picture."""
+def format_of(path: PathLike, width: int, height: int, depth: int = 8, frames: int | None = None) -> Format:
+    """The format that `path` names, provided that it can hold such a picture, or so many `frames`."""
+    animated = frames is not None
     formats, suffix = _ANIMATIONS if animated else _PICTURES, Path(path).suffix.lower()
     if suffix not in formats:
         kind = "an animation" if animated else "a picture"
@@ -58,6 +60,11 @@ def format_of(path: PathLike, width: int, height: int, depth: int = 8, animated:
     if max(width, height) > found.side:
         raise OutputError(
             f"cannot write {path}: {suffix} holds at most {found.side} pixels a side, not {width}x{height}"
+        )
+    if frames and suffix != ".mp4" and frames > (most := MAX_HELD_PIXELS // (width * height)):
+        raise OutputError(
+            f"cannot write {path}: {suffix} takes at most {most} frames of {width}x{height}; "
+            "use a coarser level, fewer frames or .mp4"
         )
     return found
 
@@ -72,7 +79,7 @@ def save_picture(
 ) -> None:
     """Write `array`, uint8 or uint16 [H, W, 3] or [H, W], as PNG, TIFF, JPEG or WebP.
 
-    With a grey `icc`, a picture without colour is saved as grey; one with colour is saved without the profile.
+    With a grey `icc`, a picture without colour is saved as grey, and any other without the profile.
     """
     _check_array(array)
     options = dict(format_of(path, array.shape[1], array.shape[0], 8 * array.itemsize).options)
@@ -80,10 +87,8 @@ def save_picture(
     if _PICTURES[suffix] is _TIFF:
         options["bigtiff"] = array.nbytes > 3.9e9
     is_grey = array.ndim == 2 or (_space(icc) == b"GRAY" and bool((array == array[..., :1]).all()))
-    if is_grey and suffix != ".webp":  # WebP has no grey form
-        array = array.reshape(*array.shape[:2], -1)[..., 0]
-    else:
-        array = _as_rgb(array)
+    # WebP has no grey form.
+    array = np.atleast_3d(array)[..., 0] if is_grey and suffix != ".webp" else _as_rgb(array)
     with new_file(path, force) as file:
         file.write(_encoded(path, _tagged(_as_vips(array), icc, pixel_size_mm), options))
 
@@ -92,7 +97,7 @@ def save_animation(
     path: PathLike,
     frames: Iterable[np.ndarray],
     *,
-    fps: float = 20,
+    fps: float = FPS,
     icc: bytes | None = None,
     pixel_size_mm: float | None = None,
     force: bool = False,
@@ -109,7 +114,7 @@ def save_animation(
     if first is None:
         raise ArgumentError("an animation needs at least one frame")
     height, width, _ = first.shape
-    options, suffix = format_of(path, width, height, animated=True).options, Path(path).suffix.lower()
+    options, suffix = format_of(path, width, height, frames=count).options, Path(path).suffix.lower()
     pictures = (_tagged(_as_vips(frame), icc, pixel_size_mm) for frame in itertools.chain([first], rest))
     if suffix != ".webp":
         pictures = (_in_srgb(picture) for picture in pictures)
@@ -117,13 +122,10 @@ def save_animation(
         if suffix == ".mp4":
             _write_video(path, file, pictures, width, height, fps, options)
             return
-        most = MAX_HELD_PIXELS // (width * height)
-        held = [] if count > most else list(itertools.islice(pictures, most + 1))
-        if max(count, len(held)) > most:
-            raise OutputError(
-                f"cannot write {path}: {suffix} takes at most {most} frames of {width}x{height}; "
-                "use a coarser level, fewer frames or .mp4"
-            )
+        held = []
+        for picture in pictures:
+            held.append(picture)
+            format_of(path, width, height, frames=len(held))
         strip = pyvips.Image.arrayjoin(held, across=1).copy()
         strip.set_type(pyvips.GValue.gint_type, "page-height", height)
         strip.set_type(pyvips.GValue.gint_type, "loop", 0)

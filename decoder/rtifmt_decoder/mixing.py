@@ -1,0 +1,58 @@
+"""Several coloured lights at once, summed in linear light."""
+
+import numpy as np
+
+from rtifmt.format import srgb
+from rtifmt.format.grid import Tile
+from rtifmt.format.jit import kernel
+from rtifmt.format.threads import thread_map
+from rtifmt_decoder.colours import PEAKS
+from rtifmt_decoder.modes import Mode
+from rtifmt_decoder.relighter import _rounding
+from rtifmt_decoder.shader import Shader, View
+from rtifmt_decoder.surface import linear_table
+
+
+def mix(
+    shader: Shader,
+    mode: Mode,
+    lights: np.ndarray,
+    colours: np.ndarray,
+    view: View,
+    linear: bool,
+    out: np.ndarray,
+    threads: int | None,
+) -> None:
+    """`out` gets the sum over unit `lights` [N, 3] of each render times its float32 `colours` [N, 3].
+
+    If `linear`, the sum is left unclipped in a float32 `out`; otherwise it is display-encoded.
+    """
+
+    def fill(part: View, target: np.ndarray, threads: int | None) -> None:
+        render, total = np.empty(target.shape, np.uint16), np.zeros(target.shape, np.float32)
+        for light, colour in zip(lights, colours, strict=True):
+            shader.render(mode, light, part, render, threads)
+            _add(render.reshape(-1), linear_table(16), colour, total.reshape(-1))
+        if not linear:
+            total = np.minimum(srgb.from_linear(total), 1) * PEAKS[out.dtype] + _rounding(out)
+        target[...] = total
+
+    def job(patch: Tile) -> None:
+        box = shader.grid.box(patch).overlap(view.box)
+        fill(view._replace(box=box), out[box.within(view.box)], 1)
+
+    if view.enlarged:
+        fill(view, out, threads)
+    else:
+        # A patch takes all its lights in turn, so it is decoded once however small the cache is.
+        patches = shader.grid.covering(view.level, view.box)
+        thread_map(job, sorted(patches, key=lambda patch: patch.z_order), threads)
+
+
+@kernel
+def _add(samples: np.ndarray, linear: np.ndarray, colour: np.ndarray, total: np.ndarray) -> None:
+    red, green, blue = colour
+    for i in range(len(total) // 3):
+        total[3 * i] += linear[samples[3 * i]] * red
+        total[3 * i + 1] += linear[samples[3 * i + 1]] * green
+        total[3 * i + 2] += linear[samples[3 * i + 2]] * blue
