@@ -1,0 +1,81 @@
+"""What the encoder sees of a pixel: principal components of its samples, and of its neighbourhood."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rtifmt.format.threads import thread_map
+from rtifmt_encoder.nrf.blur import blur, radius_of
+from rtifmt_encoder.nrf.signals import Signals
+
+_CONTEXT_SIGMA = 1.0
+MARGIN = radius_of(_CONTEXT_SIGMA)
+
+_CHROMA_COMPONENTS = 5
+_CHUNK = 2048
+
+
+def principal_axes(values: Tensor, count: int, largest: float | None = None) -> tuple[Tensor, float]:
+    """[count, n], the strongest first, for `values` [n, pixels], and the largest variance.
+
+    The axes are half whitened: weak components are raised enough to be learned from, but their noise not to
+    the level of the strong ones.
+    """
+    variances, axes = torch.linalg.eigh((values @ values.T).double() / values.shape[1])
+    variances, axes = variances.flip(0)[:count].clamp(min=1e-6), axes.flip(1)[:, :count]
+    largest = largest or float(variances[0])
+    return (
+        axes * 2 / (variances.clamp(min=1e-5 * largest) * largest) ** 0.25
+    ).T.float().contiguous(), largest
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Luma and each colour difference have axes of their own, so that a rare colour is never projected away."""
+
+    signals: Signals
+    axes: list[Tensor]
+    """For each signal, [components, N]."""
+    centre: Tensor
+    """[all components, 1]."""
+    variance: float
+    """That of the strongest component."""
+
+    @classmethod
+    def fitted(cls, signals: Signals, sample: Tensor, components: int) -> Self:
+        """To `sample` [signals, N, pixels]."""
+        mean = sample.mean(2, keepdim=True)
+        luma, variance = principal_axes(sample[0] - mean[0], components)
+        axes = [luma]
+        if len(sample) > 1:
+            # A trace of luma keeps the axis along which a colour scales, even if the sample is all grey.
+            chroma = torch.cat([sample[1], sample[2], 0.05 * sample[0]], 1)
+            axes += 2 * [principal_axes(chroma, _CHROMA_COMPONENTS, variance)[0]]
+        return cls(signals, axes, torch.cat([a @ m for a, m in zip(axes, mean, strict=True)]), variance)
+
+    def __call__(self, samples: np.ndarray) -> np.ndarray:
+        """float32 [components, ...] from `samples` [N, ..., channels]."""
+        flat, pixels = samples.reshape(len(samples), -1), samples[0, ..., 0].size
+        out = torch.empty(len(self.centre), pixels)
+        counts = [len(axes) for axes in self.axes]
+        parts = list(zip(self.axes, (-self.centre).split(counts), out.split(counts), strict=True))
+
+        def fill(first: int) -> None:
+            for start in range(first, min(first + 8 * _CHUNK, pixels), _CHUNK):
+                size = min(_CHUNK, pixels - start)
+                values = np.empty((self.signals.count, len(samples), size), np.float32)
+                self.signals.fill(flat, start, values)
+                for signal, (axes, offset, target) in zip(torch.from_numpy(values), parts, strict=True):
+                    torch.addmm(offset, axes, signal, out=target[:, start : start + size])
+
+        thread_map(fill, range(0, pixels, 8 * _CHUNK))
+        return out.numpy().reshape(-1, *samples.shape[1:-1])
+
+
+def with_context(components: np.ndarray, count: int, *others: np.ndarray) -> np.ndarray:
+    """`components` [F, ..., h + 2 MARGIN, w + 2 MARGIN] less the margin, the first `count` blurred, and `others`."""
+    inner = (..., slice(MARGIN, -MARGIN), slice(MARGIN, -MARGIN))
+    return np.concatenate([components[inner], blur(components[:count], _CONTEXT_SIGMA)[inner], *others])

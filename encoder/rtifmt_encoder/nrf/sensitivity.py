@@ -1,0 +1,147 @@
+"""Measures how much the picture depends on each latent and weight, so that one step size suits them all."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rtifmt.format.weights import LayerWeights
+from rtifmt_encoder.nrf.networks import Field, damping
+from rtifmt_encoder.nrf.training import ERROR_FLOOR, Trainer
+
+GAIN = 0.25
+"""What a unit of whitened latent does to the picture, RMS. Chroma channels do about the same."""
+
+_BATCHES = 48
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """Lights count as they do in the mean PSNR: in inverse proportion to their squared error."""
+
+    error: float
+    """The RMS error of the fit."""
+    latents: Tensor
+    """[K, K]: the mean of J^T J."""
+    weights: list[Tensor]
+    """For each layer [outputs, terms, inputs]: the mean squared derivative of the picture."""
+
+    @classmethod
+    def measure(cls, trainer: Trainer, field: Field, latents: Tensor) -> Self:
+        batches = list(trainer.batches.draw(_BATCHES))
+        sums = latents.new_zeros((2, trainer.examples.targets.shape[1]))
+        with torch.no_grad():
+            for batch in batches:
+                errors = trainer.misses(field, latents[batch.pixels].T, batch).square().sum(1).mean(1)
+                sums.index_put_((batch.lights.new_zeros(1), batch.lights), errors, accumulate=True)
+                sums.index_put_(
+                    (batch.lights.new_ones(1), batch.lights), torch.ones_like(errors), accumulate=True
+                )
+        by_light = sums[0] / sums[1].clamp(min=1) + 3 * ERROR_FLOOR
+        typical = sum(by_light[batch.lights].log() @ batch.weights for batch in batches) / _BATCHES
+        typical = torch.as_tensor(typical).exp()
+
+        gram = latents.new_zeros((latents.shape[1],) * 2)
+        squares = [torch.zeros_like(matrix) for matrix in field.parameters]
+        for batch in batches:
+            inputs = latents[batch.pixels].T.requires_grad_()
+            misses = trainer.misses(field, inputs, batch)
+            # The square of a gradient through random signs is, on average, the sum of the squared derivatives.
+            signs = torch.randint(2, misses.shape, generator=trainer.generator).to(misses) * 2 - 1
+            shares = (
+                batch.weights * (typical / by_light[batch.lights]) ** 0.7 / (_BATCHES * len(batch.pixels))
+            ).sqrt()
+            by_input, *by_weight = torch.autograd.grad(
+                misses, [inputs, *field.parameters], signs * shares[:, None, None]
+            )
+            by_input = by_input * trainer.tolerance[batch.pixels]
+            gram += by_input @ by_input.T
+            torch._foreach_addcmul_(squares, by_weight, by_weight)
+        return cls(float(typical.sqrt()), gram, [weights for weights, _ in field.layers(squares)])
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """stored = matrix (latent - centre): equally sensitive channels, uncorrelated, the busiest first."""
+
+    matrix: Tensor
+    centre: Tensor
+
+    @classmethod
+    def of(cls, trainer: Trainer, sensitivity: Sensitivity, latents: Tensor) -> Self:
+        values, axes = torch.linalg.eigh(sensitivity.latents.double())
+        root = (axes * values.clamp(min=max(1e-5 * float(values[-1]), 1e-12)).sqrt()).T / GAIN
+        pixels = torch.cat([batch.pixels.view(4, -1) for batch in trainer.batches.draw(200)], 1)
+        differences = (latents[pixels[1:]] - latents[pixels[0]]).flatten(0, 1).double() @ root.T
+        # Bits grow with the log of a detail, so the few largest must not choose the axes alone.
+        sizes = differences.norm(dim=1, keepdim=True)
+        differences /= (sizes + sizes.mean() + 1e-12).sqrt()
+        turn = torch.linalg.eigh(differences.T @ differences)[1].flip(1).T
+        return cls((turn @ root).float(), latents.mean(0))
+
+    def __call__(self, latents: Tensor) -> Tensor:
+        """Of [..., K]."""
+        return (latents - self.centre) @ self.matrix.T
+
+    def undo(self, stored: Tensor) -> Tensor:
+        return stored @ torch.linalg.inv(self.matrix).T + self.centre
+
+    @torch.no_grad()
+    def absorbed(self, field: Field) -> Field:
+        """The field that reads stored latents. Its first layer has no more weight terms than bias terms."""
+        (weights, biases), *rest = field.layers()
+        weights, biases, count = weights.clone(), biases.clone(), len(self.centre)
+        biases[:, : weights.shape[1]] += weights[..., :count] @ self.centre
+        weights[..., :count] = weights[..., :count] @ torch.linalg.inv(self.matrix)
+        return Field.of(field.architecture, [(weights, biases), *rest])
+
+
+@torch.no_grad()
+def quantised_layers(
+    field: Field, sensitivities: list[Tensor], step: float, pixels: int
+) -> list[LayerWeights]:
+    """Weights rounded so that each adds as much error as one latent detail of `step` in `pixels` does."""
+    layers, carried = [], 1.0
+    budget = (GAIN * step) ** 2 / pixels
+    for (weights, biases), squares in zip(field.layers(), sensitivities, strict=True):
+        damp = damping(field.architecture.terms).to(weights.device).double()
+        squares = squares.double() + 1e-4 * squares.mean() + 1e-20
+        mean = squares.mean()
+        by_output, by_term, by_input = (
+            squares.mean((1, 2)) / mean,
+            squares.mean((0, 2)),
+            squares.mean((0, 1)) / mean,
+        )
+        # A ReLU unit can be scaled, and the next layer scaled back, which gives each output its own step.
+        scalable = field.architecture.activation == "relu" and len(layers) + 1 < len(sensitivities)
+        gains = by_output.sqrt() if scalable else torch.ones_like(by_output)
+        scaled = weights * gains[:, None, None] * by_input.sqrt()
+        limit = 127 if pixels < 1 << 20 else 32767
+        steps = torch.maximum((budget / by_term).sqrt(), scaled.abs().amax((0, 2)) / limit).clamp(max=1e4)
+        integers = (scaled / steps[:, None]).round().transpose(0, 1)
+        bias = (biases * gains[:, None] * damp[: biases.shape[1]]).T
+        layers.append(
+            LayerWeights(
+                integers.cpu().numpy().astype(np.int8 if integers.abs().max() <= 127 else np.int16),
+                (steps * damp[: len(steps)]).float().cpu().numpy(),
+                (1 / (by_input.sqrt() * carried)).float().cpu().numpy(),
+                bias.cpu().numpy().astype(np.float16 if pixels < 1 << 20 else np.float32),
+            )
+        )
+        carried = gains
+    return layers
+
+
+def field_of(like: Field, layers: list[LayerWeights]) -> Field:
+    """The field that a decoder will read from `layers`."""
+    damp, template = damping(like.architecture.terms), like.parameters[0]
+    weights = [
+        torch.from_numpy(layer.weights()).transpose(0, 1) / damp[: len(layer.integers), None]
+        for layer in layers
+    ]
+    biases = [torch.from_numpy(layer.biases).T / damp[: len(layer.biases)] for layer in layers]
+    return Field.of(
+        like.architecture, [(w.to(template), b.to(template)) for w, b in zip(weights, biases, strict=True)]
+    )

@@ -1,0 +1,76 @@
+"""What the teacher sees of each photo at each pixel: its shading, and how that changes nearby."""
+
+import numpy as np
+
+from rtifmt.format.jit import kernel
+from rtifmt.format.threads import thread_map
+from rtifmt_encoder.nrf.blur import blur
+from rtifmt_encoder.nrf.survey import Survey
+
+COUNT = 14
+MARGIN = 8
+UNIT = 1 / 2048
+
+
+def teacher_inputs(luma: np.ndarray, lights: np.ndarray, survey: Survey) -> tuple[np.ndarray, np.ndarray]:
+    """int16 [pixels, N, COUNT] in UNITs, and each pixel's float32 brightness when it is well lit.
+
+    `luma` is float32 [N, B, h + 2 margin, w + 2 margin]. Dividing by the brightness leaves shading
+    without the texture, so that an edge in it is a shadow's or a highlight's.
+    """
+    count = len(luma)
+    ranked = np.sort(np.moveaxis(luma, 0, -1), axis=-1)
+    brightness = ranked[..., count // 2 : count - count // 8].mean(axis=-1) + np.float32(0.03)
+    del ranked
+    out = np.empty((luma.shape[1], *survey.size, count, COUNT), np.int16)
+
+    def fill(n: int) -> None:
+        shading = luma[n] / brightness
+        fine, medium, coarse = (blur(shading, sigma) for sigma in (1, 2.5, 6))
+        angle = np.arctan2(-lights[n, 1], lights[n, 0])
+        _fill(luma[n], shading, fine, medium, coarse, angle, lights[n, 2], survey.margin, n, out)
+
+    thread_map(fill, range(count))
+    return out.reshape(-1, count, COUNT), survey.inner(brightness).ravel()
+
+
+@kernel
+def _fill(
+    luma: np.ndarray,
+    shading: np.ndarray,
+    fine: np.ndarray,
+    medium: np.ndarray,
+    coarse: np.ndarray,
+    angle: float,
+    z: float,
+    margin: int,
+    photo: int,
+    out: np.ndarray,
+) -> None:
+    """Slopes and offsets are taken along and across the light's azimuth, the way that shadows fall."""
+    c, s = np.float32(np.cos(angle)), np.float32(np.sin(angle))
+    near_x, near_y, far_x, far_y = round(3 * c), round(3 * s), round(MARGIN * c), round(MARGIN * s)
+    values = np.empty(COUNT, np.float32)
+    for b in range(out.shape[0]):
+        f, m = fine[b], medium[b]
+        for row in range(out.shape[1]):
+            for column in range(out.shape[2]):
+                y, x = row + margin, column + margin
+                fx, fy = f[y, x + 1] - f[y, x - 1], f[y + 1, x] - f[y - 1, x]
+                mx, my = m[y, x + 1] - m[y, x - 1], m[y + 1, x] - m[y - 1, x]
+                values[0] = shading[b, y, x] - 0.5
+                values[1] = 2 * luma[b, y, x] - 0.5
+                values[2] = z - 0.5
+                values[3] = 2 * (shading[b, y, x] - f[y, x])
+                values[4] = 2 * (f[y, x] - m[y, x])
+                values[5] = 2 * (m[y, x] - coarse[b, y, x])
+                values[6] = 1.5 * (fx * c + fy * s)
+                values[7] = 1.5 * (fy * c - fx * s)
+                values[8] = 3.5 * (mx * c + my * s)
+                values[9] = 3.5 * (my * c - mx * s)
+                values[10] = f[y + near_y, x + near_x] - f[y, x]
+                values[11] = f[y - near_y, x - near_x] - f[y, x]
+                values[12] = m[y + far_y, x + far_x] - m[y, x]
+                values[13] = m[y - far_y, x - far_x] - m[y, x]
+                for i in range(COUNT):
+                    out[b, row, column, photo, i] = min(max(values[i] / UNIT, -32767), 32767)

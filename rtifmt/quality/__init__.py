@@ -1,0 +1,1 @@
+"""How closely a file matches photos."""

@@ -1,0 +1,113 @@
+"""Scores a file against photos, through the real decoder."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from rtifmt.capture.load import load_capture
+from rtifmt.capture.model import Capture
+from rtifmt.capture.options import CaptureOptions
+from rtifmt.format.errors import CaptureError
+from rtifmt.format.grid import Grid
+from rtifmt.format.output import PathLike
+from rtifmt.format.source import Sourceable
+from rtifmt.quality import metrics
+from rtifmt_decoder.image import Image
+
+OnErrors = Callable[[str, np.ndarray], None]
+"""Called with a photo's name and its luma error, float32 [H, W] as a signed share of white."""
+
+_NEAR_LIGHT_TILE = 64
+_SAME_LIGHT = 1e-4
+
+
+@dataclass(frozen=True)
+class PhotoScore:
+    name: str
+    psnr: float
+    """Of luma, in dB."""
+    psnr_rgb: float
+    rmse: float
+    """Of RGB, as a share of white."""
+    ssim: float | None
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Each figure is the mean over the photos."""
+
+    psnr: float
+    psnr_rgb: float
+    rmse: float
+    ssim: float | None
+    photos: tuple[PhotoScore, ...]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    captured: Scores | None
+    """The photos whose lights the file was trained on."""
+    held_out: Scores | None
+    """All the others."""
+
+
+def evaluate(
+    file: Sourceable | Image,
+    photos: PathLike | Capture,
+    options: CaptureOptions | None = None,
+    on_errors: OnErrors | None = None,
+) -> Evaluation:
+    image = file if isinstance(file, Image) else Image(file)
+    capture = photos if isinstance(photos, Capture) else load_capture(photos, options or CaptureOptions())
+    gaps = np.abs(capture.lights[:, None] - image.lights).max(axis=2).min(axis=1, initial=1)
+    seen = (gaps < _SAME_LIGHT) & np.array([name not in image.header.held_out for name in capture.names])
+    captured, held_out = (
+        compare(image, capture.select(np.flatnonzero(chosen)), on_errors=on_errors) if chosen.any() else None
+        for chosen in (seen, ~seen)
+    )
+    return Evaluation(captured, held_out)
+
+
+def compare(image: Image, capture: Capture, ssim: bool = True, on_errors: OnErrors | None = None) -> Scores:
+    width, height = capture.photos.width, capture.photos.height
+    if (width, height) != (image.width, image.height):
+        raise CaptureError(
+            f"the photos are {width}x{height}, but {image.name} is {image.width}x{image.height}; "
+            "give the crop that it was encoded with"
+        )
+    peak, scores = 2**capture.photos.depth - 1, []
+    for index, name in enumerate(capture.names):
+        photo = np.broadcast_to(capture.photo(index), (height, width, 3))
+        picture = _as_photographed(image, capture, index, photo.dtype)
+        truth, luma = metrics.luma(photo), metrics.luma(picture)
+        error = metrics.rmse(picture, photo, peak)
+        similarity = metrics.ssim(luma, truth, peak) if ssim else None
+        scores.append(
+            PhotoScore(
+                name, metrics.psnr(metrics.rmse(luma, truth, peak)), metrics.psnr(error), error, similarity
+            )
+        )
+        if on_errors:
+            on_errors(name, (luma - truth) / peak)
+    similarities = [score.ssim for score in scores if score.ssim is not None]
+    return Scores(
+        fmean(score.psnr for score in scores),
+        fmean(score.psnr_rgb for score in scores),
+        fmean(score.rmse for score in scores),
+        fmean(similarities) if similarities else None,
+        tuple(scores),
+    )
+
+
+def _as_photographed(image: Image, capture: Capture, index: int, dtype: np.dtype) -> np.ndarray:
+    """A near light comes from another direction at each place, so its picture is made in patches."""
+    if capture.positions is None:
+        return image.render(capture.lights[index], dtype=dtype)
+    picture = np.empty((image.height, image.width, 3), dtype)
+    patches = Grid(image.width, image.height, max(_NEAR_LIGHT_TILE, max(image.width, image.height) // 32))
+    for box in map(patches.box, patches.covering(0, patches.whole(0))):
+        light = capture.directions_at(box.x + (box.width - 1) / 2, box.y + (box.height - 1) / 2)[index]
+        image.render(light, box, out=picture[box.within(patches.whole(0))])
+    return picture

@@ -1,0 +1,51 @@
+"""Errors between two pictures, each uint8 or uint16 [H, W, 3]."""
+
+import math
+
+import numpy as np
+
+from rtifmt.extras import needs_extra
+
+_BT601 = np.array([0.299, 0.587, 0.114], np.float32)
+_ROWS = 256
+_SSIM_WINDOW = 7
+MAX_PSNR = 100.0
+
+
+def luma(picture: np.ndarray) -> np.ndarray:
+    """float32 [H, W]: BT.601 luma, rounded to the picture's own depth."""
+    out = np.empty(picture.shape[:2], np.float32)
+    for y in range(0, len(picture), _ROWS):
+        np.rint(
+            np.einsum("yxc,c->yx", picture[y : y + _ROWS].astype(np.float32), _BT601), out=out[y : y + _ROWS]
+        )
+    return out
+
+
+def rmse(a: np.ndarray, b: np.ndarray, peak: int) -> float:
+    """As a share of `peak`."""
+    total = sum(
+        float(np.square(a[y : y + _ROWS].astype(np.float32) - b[y : y + _ROWS]).sum(dtype=np.float64))
+        for y in range(0, len(a), _ROWS)
+    )
+    return math.sqrt(total / a.size) / peak
+
+
+def psnr(error: float) -> float:
+    """In dB, from an `rmse`."""
+    return -20 * math.log10(max(error, 10 ** (-MAX_PSNR / 20)))
+
+
+def ssim(a: np.ndarray, b: np.ndarray, peak: int) -> float | None:
+    """scikit-image's SSIM of two lumas, taken in bands to bound its memory. None if its window does not fit."""
+    with needs_extra("encode", "SSIM"):
+        from skimage.metrics import structural_similarity
+    valid = len(a) - (_SSIM_WINDOW - 1)
+    if min(a.shape) < _SSIM_WINDOW:
+        return None
+    total = 0.0
+    for y in range(0, valid, _ROWS):
+        rows = slice(y, y + _ROWS + _SSIM_WINDOW - 1)
+        band = structural_similarity(a[rows].astype(float), b[rows].astype(float), data_range=peak)
+        total += band * min(_ROWS, valid - y)
+    return float(total / valid)
