@@ -28,7 +28,7 @@ class Coverage:
 
     def summary(self) -> str:
         return (
-            f"{self.count} lights at {self.lowest:.0f} to {self.highest:.0f} degrees of elevation, about "
+            f"{self.count} lights at {self.lowest:z.0f} to {self.highest:z.0f} degrees of elevation, about "
             f"{self.spacing:.0f} degrees apart; no direction is over {self.gap:.0f} degrees from a light"
         )
 

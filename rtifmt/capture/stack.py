@@ -121,16 +121,21 @@ class _Reader:
 
     def _stream(self, top: int, out: np.ndarray) -> None:
         self.decoder = self.decoder or Decoder(self.shot.file, self.direct)
-        left, done = self.frame.left + self.shot.offset[0], 0
-        boundary = (top + len(out)) // self.cached_rows * self.cached_rows
+        # libvips makes several aligned buffers the size of a request, which glibc is slow to use again:
+        # with hundreds of photos, small requests nearly halve the peak.
+        step, row, end = self.cached_rows // 2, top, top + len(out)
+        self._forget(self.decoder, row)
+        while row < end:
+            stop = min((row // step + 1) * step, end)
+            self.decoder.read(self.frame.left + self.shot.offset[0], row, out[row - top : stop - top])
+            self._forget(self.decoder, stop)
+            row = stop
+
+    def _forget(self, decoder: Decoder, row: int) -> None:
+        boundary = row // self.cached_rows * self.cached_rows
         if boundary > self.forgotten:
-            done = max(boundary - top, 0)
-            if done:
-                self.decoder.read(left, top, out[:done])
-            self.decoder.forget_above(boundary)
+            decoder.forget_above(boundary)
             self.forgotten = boundary
-        if done < len(out):
-            self.decoder.read(left, top + done, out[done:])
 
     def _whole(self) -> np.ndarray:
         with reading(self.shot.file.path):
