@@ -1,0 +1,1 @@
+"""The web viewer: `rti-viewer.js`, a local server for it, and self-contained pages."""

@@ -1,0 +1,158 @@
+// Keeps a canvas up to date with one file: chooses levels and tiles, and paces the frames.
+import { boxSize, coarser, Grid, intersect } from "./format/grid.js";
+import { Device } from "./gpu/device.js";
+import { BLUR_RADIUS } from "./gpu/mode-shader.js";
+import { FILTER_RADIUS, Painter } from "./gpu/painter.js";
+import { MODES } from "./modes.js";
+import { clamp } from "./numbers.js";
+import { Tiles } from "./tiles.js";
+
+/** Levels above a tile's own that are drawn from it. One pixel of them must lie within the smallest tile. */
+export const MOST_AVERAGED = 6;
+
+const SLOW_FRAME_MS = 50;
+const REST_MS = 160;
+
+export class Scene {
+  #shot;
+  #moved = false;
+  #outdated = false;
+  #running;
+  #wake;
+  #closed = false;
+  /** While things move, a slow GPU draws this many levels coarser. */
+  #skip = 0;
+
+  constructor(canvas, decoder, header, { onError, onBusy }) {
+    Object.assign(this, { header, onError, onBusy });
+    this.grid = new Grid(header);
+    this.device = new Device(canvas);
+    this.painter = new Painter(this.device, header);
+    this.tiles = new Tiles(decoder, this.device, header, { onError, onTile: () => this.#refresh() });
+  }
+
+  /**
+   * `viewport` is the canvas's width and height, the level 0 point at its left and top, and its `scale` in
+   * canvas pixels to one of level 0. `look` is { light, mode, settings }.
+   */
+  show(viewport, look) {
+    this.#shot = { viewport, look };
+    this.#moved = true;
+    this.#refresh();
+  }
+
+  retry() {
+    this.tiles.retry();
+    this.#refresh();
+  }
+
+  /** Resolves when the canvas is final. */
+  async settled() {
+    while (this.#running) await this.#running;
+  }
+
+  close() {
+    this.#closed = true;
+    this.#wake?.();
+    this.device.close();
+  }
+
+  #refresh() {
+    this.#outdated = true;
+    if (this.#moved || !this.tiles.busy) this.#wake?.();
+    this.#running ??= this.#run().catch((error) => this.#closed || this.onError(error));
+  }
+
+  async #run() {
+    try {
+      do {
+        await new Promise(requestAnimationFrame);
+        if (this.#closed) return;
+        if (this.#outdated) await this.#frame();
+        if (!this.#moved && (this.#outdated || this.tiles.busy)) await this.#rest();
+      } while (this.#outdated || this.tiles.busy);
+    } finally {
+      this.#running = undefined;
+      if (!this.#closed) this.onBusy(false);
+    }
+  }
+
+  /** Lets tiles gather, and the visitor move on, before the next costly frame. */
+  #rest() {
+    return new Promise((wake) => setTimeout((this.#wake = wake), REST_MS));
+  }
+
+  #layer(level, { width, height, left, top, scale }, source = Math.min(level, this.header.networks - 1)) {
+    const seen = { x0: left, y0: top, x1: left + width / scale, y1: top + height / scale };
+    const box = intersect(coarser(seen, level, FILTER_RADIUS + BLUR_RADIUS), this.grid.whole(level));
+    const [x, y] = [box.x0 + box.x1, box.y0 + box.y1].map((twice) => twice * 2 ** (level - source));
+    const distance = ({ box }) => Math.hypot(box.x0 + box.x1 - x, box.y0 + box.y1 - y);
+    const tiles = this.grid.tiles(source, coarser(box, source - level));
+    return { level, source, box, tiles: tiles.sort((a, b) => distance(a) - distance(b)) };
+  }
+
+  /** The layer to show, then those that can stand in for it, ending with the top tile. */
+  #plan(viewport) {
+    const { top, last } = this.grid;
+    const coarsest = Math.min(this.header.networks - 1 + MOST_AVERAGED, last);
+    const plan = [this.#layer(clamp(Math.round(-Math.log2(viewport.scale)), 0, coarsest), viewport)];
+    for (let level = plan[0].source + 1; level <= top; level++) {
+      plan.push(this.#layer(Math.max(level, plan[0].level), viewport, level));
+    }
+    return plan;
+  }
+
+  async #frame() {
+    const { viewport, look } = this.#shot;
+    const moved = this.#moved;
+    this.#moved = this.#outdated = false;
+    const plan = this.#plan(viewport);
+    this.tiles.want([...plan.at(-1).tiles, ...plan[0].tiles]);
+    const { surface } = MODES[look.mode];
+    if (surface) await this.#fitSurfaces([plan.at(-1), plan[0]]);
+
+    const layers = [];
+    for (const layer of plan) {
+      const isReady = (tile) => tile && (!surface || this.painter.surfaces.isFitted(tile, layer.level));
+      const tiles = layer.tiles.map((tile) => this.tiles.get(tile)).filter(isReady);
+      if (tiles.length && Math.min(...boxSize(layer.box)) > 0) layers.unshift({ ...layer, tiles });
+      if (tiles.length === layer.tiles.length) break;
+    }
+    const isDraft = moved || this.#outdated || this.tiles.busy;
+    const skip = isDraft ? Math.min(this.#skip, MOST_AVERAGED - plan[0].level + plan[0].source) : 0;
+    this.onBusy(this.tiles.busy || this.#outdated);
+
+    const start = performance.now();
+    const giveWay = () => !isDraft && this.#moved;
+    const isWhole = await this.#drive(this.painter.paint(layers, viewport, look, skip), giveWay);
+    if (skip) this.#outdated = true;
+    else if (isWhole && layers.length) {
+      this.#skip = clamp(Math.ceil(Math.log2((performance.now() - start) / SLOW_FRAME_MS) / 2), 0, 3);
+    }
+  }
+
+  /** Fit for a short while; what is left waits for the next frame. */
+  async #fitSurfaces(layers) {
+    const { surfaces } = this.painter;
+    const deadline = performance.now() + 4 * REST_MS;
+    for (const { level, tiles } of layers) {
+      for (const tile of tiles.map((tile) => this.tiles.get(tile))) {
+        if (!tile || surfaces.isFitted(tile, level)) continue;
+        if (this.#moved || performance.now() > deadline || !(await this.#drive(surfaces.fit(tile, level), () => this.#moved))) {
+          this.#outdated = true;
+          return;
+        }
+      }
+    }
+  }
+
+  /** Run GPU work to its end, unless `giveWay` says to stop. */
+  async #drive(work, giveWay) {
+    for (let done = false; !done; ) {
+      done = work.next().done;
+      await this.device.finished();
+      if (this.#closed || (!done && giveWay())) return false;
+    }
+    return true;
+  }
+}

@@ -1,0 +1,38 @@
+// Fetches and decodes off the page's thread. Messages are { id, call, argument }; answers { id, result | error }.
+import { sentence } from "./errors.js";
+import { boxSize } from "./format/grid.js";
+import { Reader } from "./format/reader.js";
+import { quads } from "./numbers.js";
+
+/** int16 [channels / 4, height, width, 4] and each channel's scale: half the memory of floats, and finer than halves. */
+function toTexels({ box, planes }) {
+  const [width, height] = boxSize(box);
+  const texels = new Int16Array(4 * quads(planes.length) * width * height);
+  const scales = new Float32Array(4 * quads(planes.length));
+  planes.forEach((plane, c) => {
+    let peak = 1e-20;
+    for (let i = 0; i < plane.length; i++) peak = Math.max(peak, Math.abs(plane[i]));
+    scales[c] = peak / 32767;
+    const factor = 32767 / peak;
+    for (let i = 0, at = (c & ~3) * plane.length + (c & 3); i < plane.length; i++, at += 4) {
+      texels[at] = Math.floor(plane[i] * factor + 0.5);
+    }
+  });
+  return { width, height, texels, scales };
+}
+
+let reader;
+const calls = {
+  open: async (from) => (reader = await Reader.open(from)).header,
+  network: (level) => reader.network(level),
+  tile: async ({ level, box }) => toTexels(await reader.latents(level, box)),
+};
+
+onmessage = async ({ data: { id, call, argument } }) => {
+  try {
+    const result = await calls[call](argument);
+    postMessage({ id, result }, result.texels ? [result.texels.buffer] : []);
+  } catch (error) {
+    postMessage({ id, error: sentence(error) });
+  }
+};
