@@ -44,9 +44,7 @@ def least_squares(dome: Path) -> list[np.ndarray]:
 
 def report_normals(data: Path, files: list[Path]) -> None:
     print("Mean angle to the published normals, in degrees\n")
-    print(
-        "| Capture | rtifmt | Least squares, linear | Least squares, as stored |\n|---|---|---|---|"
-    )
+    print("| Capture | rtifmt | Least squares, linear | Least squares, as stored |\n|---|---|---|---|")
     table = []
     for file in files:
         _, subject, material = file.stem.split("-")

@@ -24,11 +24,13 @@ class Environment:
     """
 
     def __init__(self, source: str | os.PathLike[str] | np.ndarray) -> None:
-        is_file = isinstance(source, str | os.PathLike)
-        radiance = read_radiance(source) if isinstance(source, str | os.PathLike) else _checked(source)
+        if isinstance(source, str | os.PathLike):
+            name, radiance = str(source), read_radiance(source)
+        else:
+            name, radiance = "the environment map", _checked(source)
         self._directions, colours = _cells(radiance)
         if not len(colours):
-            raise ArgumentError(f"{source if is_file else 'the environment map'} is black all over")
+            raise ArgumentError(f"{name} is black all over")
         facing = np.maximum(np.einsum("ia,ja->ij", self._directions, self._directions), 0)
         self._colours = colours / np.einsum("ij,jc,c->i", facing, colours, _LUMINANCE).max()
 

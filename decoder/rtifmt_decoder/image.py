@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -32,8 +31,7 @@ class Image:
     """Safe to share between threads, and to use after a fork."""
 
     def __init__(self, source: Sourceable, cache_mb: float = 320) -> None:
-        if not isinstance(cache_mb, Real) or not 0 <= cache_mb < 1e9:
-            raise ArgumentError(f"cache_mb must be a number of megabytes; got {cache_mb!r}")
+        cache_bytes = int(arguments.check_number("cache_mb", cache_mb, 0, 1e9) * 1e6)
         self._reader = Reader(Container(source))
         self.name = self._reader.container.name
         self.file_size = self._reader.container.size
@@ -47,7 +45,6 @@ class Image:
         self.pixel_size_mm = self.header.pixel_size_mm
         self.icc = self.header.icc
         self.depth = self.header.depth
-        cache_bytes = int(cache_mb * 1e6)
         relighter = Relighter(self._reader, cache_bytes)
         surface = Surface(relighter, self.header, max(cache_bytes // 4, _LEAST_SURFACE_BYTES))
         self._shader = Shader(relighter, surface)

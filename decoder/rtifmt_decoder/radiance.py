@@ -9,7 +9,7 @@ import numpy as np
 from rtifmt.format.errors import FormatError
 from rtifmt.format.jit import kernel
 
-MAX_PIXELS = 8192 * 4096
+MAX_WIDTH, MAX_HEIGHT = 8192, 4096
 _MAX_HEADER = 1 << 16
 
 
@@ -45,8 +45,8 @@ def _parse_header(start: bytes, path: object) -> tuple[int, int, int]:
     if not size:
         raise FormatError(f"{path} lacks a size line of the form -Y HEIGHT +X WIDTH")
     height, width = int(size[1]), int(size[2])
-    if not 0 < width * height <= MAX_PIXELS:
-        raise FormatError(f"{path} is {width}x{height}; an environment map has 1 to 8192x4096 pixels")
+    if not (0 < width <= MAX_WIDTH and 0 < height <= MAX_HEIGHT):
+        raise FormatError(f"{path} is {width}x{height}; a map must be from 1x1 to {MAX_WIDTH}x{MAX_HEIGHT}")
     return width, height, len(header) + 2 + size.end()
 
 
@@ -71,7 +71,7 @@ def _decode_rows(data: np.ndarray, out: np.ndarray) -> int:
         for channel in range(4):
             x = 0
             while x < width:
-                code = np.int64(data[at]) if at < len(data) else 0
+                code = int(data[at]) if at < len(data) else 0
                 is_run = code > 128
                 count = code - 128 if is_run else code
                 stored = 1 if is_run else count

@@ -26,7 +26,7 @@ def probe_lights(captured: np.ndarray) -> np.ndarray:
     The spiral leaves out lights near the camera, which mostly add highlights.
     """
     k = np.arange(PROBES)
-    z, azimuth = 0.05 + 0.75 * (k + 0.5) / PROBES, 2.4 * k + 0.5
+    z, azimuth = 0.05 + 0.85 * (k + 0.5) / PROBES, 2.4 * k + 0.5
     targets = np.stack([np.sqrt(1 - z * z) * np.cos(azimuth), np.sqrt(1 - z * z) * np.sin(azimuth), z], 1)
     unused = captured[captured[:, 2] > 0].astype(np.float64)
     if len(unused) < 3:

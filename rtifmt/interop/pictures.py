@@ -4,7 +4,6 @@ import itertools
 import operator
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
-from numbers import Real
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -14,6 +13,7 @@ import pyvips
 from rtifmt.extras import needs_extra
 from rtifmt.format.errors import ArgumentError, OutputError
 from rtifmt.format.output import PathLike, check_output, new_file
+from rtifmt_decoder.arguments import check_number
 
 MAX_HELD_PIXELS = 400_000_000
 """GIF and WebP hold all their frames in memory; MP4 streams."""
@@ -106,8 +106,7 @@ def save_animation(
 
     WebP keeps an RGB `icc` and the pixel size. GIF and MP4 can hold neither, so they are converted to sRGB.
     """
-    if not isinstance(fps, Real) or not 1 <= float(fps) <= MAX_FPS:
-        raise ArgumentError(f"fps must be a number from 1 to {MAX_FPS}; got {fps!r}")
+    fps = check_number("fps", fps, 1, MAX_FPS)
     check_output(path, force)
     count, rest = operator.length_hint(frames), _checked_frames(frames)
     first = next(rest, None)
@@ -204,7 +203,7 @@ def _write_video(
     width, height = width + width % 2, height + height % 2
     try:
         with av.open(file, "w", format="mp4") as container:
-            stream = container.add_stream("h264", Fraction(float(fps)).limit_denominator(1001), dict(options))
+            stream = container.add_stream("h264", Fraction(fps).limit_denominator(1001), dict(options))
             assert isinstance(stream, av.VideoStream)
             stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
             # Untagged, players guess the matrix from the size. In H.273, 1 is BT.709 and 13 the sRGB curve.
