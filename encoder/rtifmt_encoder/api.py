@@ -92,7 +92,15 @@ def encode(
     held_out = tuple(whole.names[i] for i in left_out)
     writer = {"software": f"rtifmt {version('rtifmt')}", "preset": preset, "seed": str(seed)}
     writer |= {"bpp": f"{bpp:g}"} if bpp else {}
-    settings = Settings(PRESETS[preset], color, bpp, int(seed), chosen_device, held_out, writer)
+    settings = Settings(
+        PRESETS[preset].for_picture(capture.photos.width * capture.photos.height),
+        color,
+        bpp,
+        int(seed),
+        chosen_device,
+        held_out,
+        writer,
+    )
     with new_file(target, force) as file, scratch_file(target) as scratch, _torch_settings():
         psnr = encode_capture(capture, settings, file, scratch, progress, note)
         size = file.tell()
@@ -140,7 +148,7 @@ def _load(source: PathLike | Capture, options: CaptureOptions | None) -> Capture
         return load_capture(source, options or CaptureOptions())
     if not isinstance(source, Capture):
         raise ArgumentError("the source must be a path or a Capture; see Capture.from_arrays")
-    if options is not None:
+    if options not in (None, CaptureOptions()):
         raise ArgumentError("options apply to a capture that is read from a path, not to a Capture")
     return source
 

@@ -41,6 +41,17 @@ class Preset:
     """The quantiser step, in RMS errors of the unquantised fit."""
     rate_weight: float = 0.003
 
+    def for_picture(self, pixels: int) -> "Preset":
+        """A very small picture is learned in fewer steps."""
+        share = min(max(pixels / 50_000, 0.01), 1) ** 0.5
+        return replace(
+            self,
+            **{
+                name: round(getattr(self, name) * share)
+                for name in ("steps", "teacher_steps", "tuning_steps")
+            },
+        )
+
 
 _DEFAULT = Preset()
 

@@ -5,9 +5,22 @@ import sys
 
 import click
 
+from rtifmt.cli.text import printable
 from rtifmt.format.errors import Error
 
-COMMANDS = ("encode", "render", "view", "export", "info", "verify", "eval", "check", "lights", "batch", "demo")
+COMMANDS = (
+    "encode",
+    "render",
+    "view",
+    "export",
+    "info",
+    "verify",
+    "eval",
+    "check",
+    "lights",
+    "batch",
+    "demo",
+)
 
 
 class _LazyGroup(click.Group):
@@ -28,4 +41,4 @@ def main() -> None:
     try:
         cli()
     except Error as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {printable(str(error))}")

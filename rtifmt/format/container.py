@@ -117,6 +117,10 @@ class Container:
     def error(self, cause: str) -> FormatError:
         return FormatError(f"cannot read {self.name}: {cause}")
 
+    def check_whole(self) -> None:
+        if self.size < self.whole_size:
+            raise self.error(f"it is cut short at {self.size} of {self.whole_size} bytes")
+
     def chunks(self, counts: Mapping[str, int]) -> dict[str, list[Entry]]:
         """The entries of each known tag, which must be as many as `counts` says."""
         found: dict[str, list[Entry]] = {tag: [] for tag in counts}

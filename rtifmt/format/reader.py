@@ -55,6 +55,8 @@ class Reader:
 
     def faults(self) -> list[FormatError]:
         """Decode every chunk, and return what is wrong with each one that fails."""
+        if cut_short := _fault_of(self.container.check_whole):
+            return [cut_short]
         checks: list[Callable[[], object]] = [
             *(partial(self.network, level) for level in reversed(range(self.header.networks))),
             *(partial(self.bands, tile) for tile in self.grid.tiles()),

@@ -1,0 +1,31 @@
+"""The options that `encode` and `batch` share. Each is a keyword of `rtifmt.encode`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from rtifmt_encoder.presets import PRESETS
+
+_OPTIONS = (
+    click.option("--preset", type=click.Choice(list(PRESETS)), default="default", show_default=True),
+    click.option("--bpp", type=float, metavar="X", help="Aim at this size, in bits per pixel."),
+    click.option(
+        "--color",
+        type=click.Choice(["rgb", "luminance"]),
+        default="rgb",
+        show_default=True,
+        help="With luminance, each pixel keeps one hue and saturation under every light.",
+    ),
+    click.option(
+        "--holdout", type=int, default=0, metavar="N", help="Leave N photos out, and score on them."
+    ),
+    click.option("--seed", type=int, default=0, metavar="N", help="The same seed gives the same file."),
+    click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True),
+)
+
+
+def encode_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in reversed(_OPTIONS):
+        option(command)
+    return command

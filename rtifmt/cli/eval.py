@@ -1,0 +1,52 @@
+"""`rtifmt eval`"""
+
+import dataclasses
+import json
+from pathlib import Path
+
+import click
+
+from rtifmt.capture.options import CaptureOptions
+from rtifmt.cli.capture_options import capture_options
+from rtifmt.cli.text import echo_table
+from rtifmt.extras import needs_extra
+
+
+@click.command("eval")
+@click.argument("file", type=click.Path(path_type=Path), metavar="IN.nrti")
+@click.argument("mlic", type=click.Path(path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print the scores, with each photo's, as JSON.")
+@click.option(
+    "--error-maps", type=click.Path(path_type=Path), metavar="FOLDER", help="Save a map for each photo."
+)
+@click.option("--force", is_flag=True, help="Replace error maps that exist.")
+@capture_options
+def command(
+    file: Path,
+    mlic: Path,
+    as_json: bool,
+    error_maps: Path | None,
+    force: bool,
+    capture_options: CaptureOptions,
+) -> None:
+    """Score a file against photos.
+
+    Photos that the file was trained on are scored apart from those it has never seen. Give the capture options
+    that it was encoded with.
+    """
+    with needs_extra("encode", "rtifmt eval"):
+        from rtifmt.quality.error_maps import ErrorMaps
+        from rtifmt.quality.evaluate import evaluate
+
+    result = evaluate(file, mlic, capture_options, ErrorMaps(error_maps, force) if error_maps else None)
+    if as_json:
+        click.echo(json.dumps(dataclasses.asdict(result), indent=2))
+        return
+    echo_table(
+        {
+            f"{label} ({len(scores.photos)} photos)": f"PSNR {scores.psnr:.2f} dB luma, {scores.psnr_rgb:.2f} dB RGB; "
+            f"RMSE {scores.rmse:.4f}" + (f"; SSIM {scores.ssim:.4f}" if scores.ssim is not None else "")
+            for label, scores in (("Captured", result.captured), ("Held out", result.held_out))
+            if scores
+        }
+    )

@@ -1,0 +1,44 @@
+"""How the commands show text, sizes and progress."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+import click
+
+
+def printable(text: str) -> str:
+    """Control characters from a file or a name, escaped so that they cannot steer the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def size_text(size: float) -> str:
+    for unit in ("bytes", "kB", "MB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} GB"
+
+
+def echo_table(rows: Mapping[str, str]) -> None:
+    width = max(map(len, rows))
+    for label, value in rows.items():
+        click.echo(printable(f"{label:<{width}}  {value}"))
+
+
+@contextmanager
+def progress_bar() -> Iterator[tuple[Callable[[float, str], None], Callable[[str], None]]]:
+    """The `progress` and `warn` callbacks of `rtifmt.encode`. The bar shows only on a terminal."""
+    from tqdm import tqdm
+
+    layout = "{desc:<11} {percentage:3.0f}%|{bar}| {remaining} left"
+    with tqdm(total=1.0, bar_format=layout, leave=False, disable=None, smoothing=0, miniters=0) as bar:
+
+        def progress(done: float, stage: str) -> None:
+            bar.set_description_str(stage, refresh=False)
+            bar.update(min(done, 0.999) - bar.n)
+
+        def warn(message: str) -> None:
+            bar.clear()
+            click.echo(f"Warning: {printable(message)}", err=True)
+
+        yield progress, warn
