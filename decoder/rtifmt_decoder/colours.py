@@ -7,6 +7,11 @@ from rtifmt.format.jit import kernel
 PEAKS = {np.dtype(np.uint8): 255, np.dtype(np.uint16): 65535, np.dtype(np.float32): 1}
 
 
+def rounding(out: np.ndarray) -> float:
+    """What to add to a value before it is cut to the dtype of `out`."""
+    return 0.0 if out.dtype == np.float32 else 0.5
+
+
 def tinted(lightness: np.ndarray, tints: np.ndarray) -> np.ndarray:
     """float32 [rows, 3, columns] from `lightness` [rows, 1, columns] and `tints` [3, rows, columns]."""
     return np.ascontiguousarray(lightness + (1 - np.abs(2 * lightness - 1)) * tints.swapaxes(0, 1))

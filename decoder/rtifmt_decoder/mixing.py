@@ -6,9 +6,8 @@ from rtifmt.format import srgb
 from rtifmt.format.grid import Tile
 from rtifmt.format.jit import kernel
 from rtifmt.format.threads import thread_map
-from rtifmt_decoder.colours import PEAKS
+from rtifmt_decoder.colours import PEAKS, rounding
 from rtifmt_decoder.modes import Mode
-from rtifmt_decoder.relighter import _rounding
 from rtifmt_decoder.shader import Shader, View
 from rtifmt_decoder.surface import linear_table
 
@@ -34,7 +33,7 @@ def mix(
             shader.render(mode, light, part, render, threads)
             _add(render.reshape(-1), linear_table(16), colour, total.reshape(-1))
         if not linear:
-            total = np.minimum(srgb.from_linear(total), 1) * PEAKS[out.dtype] + _rounding(out)
+            total = np.minimum(srgb.from_linear(total), 1) * PEAKS[out.dtype] + rounding(out)
         target[...] = total
 
     def job(patch: Tile) -> None:

@@ -7,7 +7,7 @@ from rtifmt.format.grid import Box, Grid, Tile, ceil_div
 from rtifmt.format.reader import Reader
 from rtifmt.format.threads import thread_map
 from rtifmt_decoder.cache import Cache
-from rtifmt_decoder.colours import PEAKS, box_reduce, store, tinted
+from rtifmt_decoder.colours import PEAKS, box_reduce, rounding, store, tinted
 from rtifmt_decoder.frame import Frame, Network
 from rtifmt_decoder.inputs import Inputs, make_inputs
 from rtifmt_decoder.vector_kernels import BLOCK
@@ -36,7 +36,7 @@ class Relighter:
         fine_box = Box(*(n * factor for n in box)).overlap(self._grid.whole(last))
         fine = np.empty((fine_box.height, fine_box.width, 3), np.uint16)
         self._render_tiles(frame, fine_box, last, fine, threads)
-        box_reduce(fine, factor, PEAKS[out.dtype] / PEAKS[fine.dtype], _rounding(out), out)
+        box_reduce(fine, factor, PEAKS[out.dtype] / PEAKS[fine.dtype], rounding(out), out)
 
     def _render_tiles(self, frame: Frame, box: Box, level: int, out: np.ndarray, threads: int | None) -> None:
         def job(item: tuple[Tile, Box]) -> None:
@@ -61,7 +61,7 @@ class Relighter:
             left, top = int(xs[0]) - 1, int(ys[0]) - 1
             around = Box(left, top, int(xs[-1]) + 2 - left, int(ys[-1]) + 2 - top)
             planes = pyramid.window(self._grid, 0, around, self._kept_planes, self._header.channels)
-            planes = _interpolate(_interpolate(planes, xs - 0.5 - left, 2), ys - 0.5 - top, 1)
+            planes = interpolate(interpolate(planes, xs - 0.5 - left, 2), ys - 0.5 - top, 1)
             inputs = make_inputs(self._header, np.ascontiguousarray(planes), xs, ys)
             self._shade(frame, inputs, part, part, patches.whole(0), out)
 
@@ -86,7 +86,7 @@ class Relighter:
             part.width,
             self._header.squared,
             gain,
-            _rounding(out),
+            rounding(out),
             flat,
             part.x - view.x,
             part.y - view.y,
@@ -106,16 +106,13 @@ class Relighter:
         return pyramid.refine(self._header, tile, self._reader.bands(tile), self._kept_planes)
 
 
-def _rounding(out: np.ndarray) -> float:
-    return 0.0 if out.dtype == np.float32 else 0.5
-
-
 def _bands(box: Box) -> list[Box]:
     rows = ceil_div(box.height, ceil_div(box.width * box.height, _JOB_PIXELS))
     return [Box(box.x, y, box.width, rows).overlap(box) for y in range(box.y, box.y + box.height, rows)]
 
 
-def _interpolate(planes: np.ndarray, positions: np.ndarray, axis: int) -> np.ndarray:
+def interpolate(planes: np.ndarray, positions: np.ndarray, axis: int) -> np.ndarray:
+    """`planes` [channels, rows, columns] at fractional `positions` along axis 1 or 2, linearly."""
     index = np.floor(positions).astype(np.intp)
     share = (positions - index).astype(np.float32).reshape(-1, *(1,) * (2 - axis))
     below = planes.take(index, axis)

@@ -8,11 +8,11 @@ import numpy as np
 from rtifmt.format.grid import Box, Grid, Tile, ceil_div
 from rtifmt.format.threads import thread_map
 from rtifmt_decoder import mode_kernels
-from rtifmt_decoder.colours import PEAKS, store
+from rtifmt_decoder.colours import PEAKS, rounding, store
 from rtifmt_decoder.lights import half_vectors
 from rtifmt_decoder.mode_kernels import BLUR_REACH, POWER_STEPS
 from rtifmt_decoder.modes import UNLIT, Mode
-from rtifmt_decoder.relighter import Relighter, _interpolate, _rounding
+from rtifmt_decoder.relighter import Relighter, interpolate
 from rtifmt_decoder.surface import ONE, PATCH, Surface
 from rtifmt_decoder.vector_kernels import BLOCK
 
@@ -63,7 +63,7 @@ class Shader:
 
         def write(planes: np.ndarray, skip: int, part: Box) -> None:
             rows, gain = np.ascontiguousarray(planes.swapaxes(0, 1)), (peak - zero) / ONE
-            store(rows, skip, part.width, False, gain, zero + _rounding(out), flat, part.x, part.y)
+            store(rows, skip, part.width, False, gain, zero + rounding(out), flat, part.x, part.y)
 
         self._each_patch(lambda box: source(box, view.level), write, view, out, threads)
 
@@ -161,7 +161,7 @@ class Shader:
             ys = _centres(part.y, part.height, box.y, box.height / height, self.grid.height)
             left, top = int(xs[0]), int(ys[0])
             planes = field(Box(left, top, int(xs[-1]) + 2 - left, int(ys[-1]) + 2 - top))
-            write(_interpolate(_interpolate(planes, xs - left, 2), ys - top, 1), 0, part)
+            write(interpolate(interpolate(planes, xs - left, 2), ys - top, 1), 0, part)
 
         if view.enlarged:
             thread_map(interpolated, enlarged.covering(0, enlarged.whole(0)), threads)
