@@ -20,7 +20,11 @@ if TYPE_CHECKING:
     from rtifmt.capture.load import load_capture
     from rtifmt.capture.model import Capture
     from rtifmt.capture.options import CaptureOptions
+    from rtifmt.interop.export import export
+    from rtifmt.quality.evaluate import compare, evaluate
+    from rtifmt_decoder.environment import Environment
     from rtifmt_decoder.image import Image, open
+    from rtifmt_decoder.lights import light_from_angles
     from rtifmt_encoder.api import encode
 
 __all__ = [
@@ -28,12 +32,17 @@ __all__ = [
     "Capture",
     "CaptureError",
     "CaptureOptions",
+    "Environment",
     "Error",
     "FormatError",
     "Image",
     "MissingExtraError",
     "OutputError",
+    "compare",
     "encode",
+    "evaluate",
+    "export",
+    "light_from_angles",
     "load_capture",
     "open",
 ]
@@ -41,8 +50,13 @@ __all__ = [
 _HOMES = {
     "Capture": "rtifmt.capture.model",
     "CaptureOptions": "rtifmt.capture.options",
+    "Environment": "rtifmt_decoder.environment",
     "Image": "rtifmt_decoder.image",
+    "compare": "rtifmt.quality.evaluate",
     "encode": "rtifmt_encoder.api",
+    "evaluate": "rtifmt.quality.evaluate",
+    "export": "rtifmt.interop.export",
+    "light_from_angles": "rtifmt_decoder.lights",
     "load_capture": "rtifmt.capture.load",
     "open": "rtifmt_decoder.image",
 }

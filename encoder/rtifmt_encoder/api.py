@@ -18,7 +18,6 @@ from rtifmt.capture.options import CaptureOptions
 from rtifmt.format.errors import ArgumentError, CaptureError
 from rtifmt.format.output import PathLike, check_output, new_file, scratch_file
 from rtifmt.quality.evaluate import compare
-from rtifmt_decoder.image import Image
 from rtifmt_encoder.nrf.pipeline import Settings, encode_capture
 from rtifmt_encoder.presets import PRESETS
 from rtifmt_encoder.progress import Report
@@ -106,7 +105,7 @@ def encode(
         size = file.tell()
         file.flush()
         # Scored before the file is given its name, so that an unreadable test photo leaves nothing behind.
-        scores = compare(Image(file), whole.select(left_out), ssim=False) if left_out else None
+        scores = compare(file, whole.select(left_out), ssim=False) if left_out else None
     return Summary(
         target,
         capture.photos.width,

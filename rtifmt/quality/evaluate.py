@@ -59,6 +59,7 @@ def evaluate(
     options: CaptureOptions | None = None,
     on_errors: OnErrors | None = None,
 ) -> Evaluation:
+    """Score a file against a capture, keeping the photos that it was trained on apart from the others."""
     image = file if isinstance(file, Image) else Image(file)
     capture = photos if isinstance(photos, Capture) else load_capture(photos, options or CaptureOptions())
     gaps = np.abs(capture.lights[:, None] - image.lights).max(axis=2).min(axis=1, initial=1)
@@ -70,7 +71,11 @@ def evaluate(
     return Evaluation(captured, held_out)
 
 
-def compare(image: Image, capture: Capture, ssim: bool = True, on_errors: OnErrors | None = None) -> Scores:
+def compare(
+    file: Sourceable | Image, capture: Capture, ssim: bool = True, on_errors: OnErrors | None = None
+) -> Scores:
+    """Score every photo of `capture` against the render at its light."""
+    image = file if isinstance(file, Image) else Image(file)
     width, height = capture.photos.width, capture.photos.height
     if (width, height) != (image.width, image.height):
         raise CaptureError(

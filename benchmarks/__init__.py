@@ -1,0 +1,1 @@
+"""Benchmarks. Run them from the source folder: `python -m benchmarks.NAME --help`."""

@@ -1,0 +1,50 @@
+"""The 48 published captures, and how each is split into training and test photos."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import rtifmt
+from rtifmt.capture.holdout import holdout_indices
+
+TITLES = {"realrti": "RealRTI", "nrfsynth": "NRF synthetic", "synthmulti": "SynthMulti"}
+_QUICK = {
+    "realrti": ("item2", "item7", "item10"),
+    "nrfsynth": ("Object2", "Object5", "Object8"),
+    "synthmulti": ("Object1/material5", "Object2/material4", "Object3/material3"),
+}
+_REALRTI_TEST_PHOTOS = 10
+
+
+@dataclass(frozen=True)
+class Item:
+    dataset: str
+    capture: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.dataset}-{self.capture.replace('/', '-')}"
+
+    @property
+    def quick(self) -> bool:
+        """Designs are compared on these captures only."""
+        return self.capture in _QUICK[self.dataset]
+
+    def split(self, data: Path) -> tuple[rtifmt.Capture, rtifmt.Capture]:
+        """The photos to train on, and those to test on."""
+        folder = data / self.dataset / self.capture
+        if self.dataset == "realrti":
+            capture = rtifmt.load_capture(folder)
+            test = holdout_indices(capture.lights, _REALRTI_TEST_PHOTOS)
+            return capture.select(i for i in range(len(capture.lights)) if i not in test), capture.select(
+                test
+            )
+        train, test_folder = ("train", "test") if self.dataset == "nrfsynth" else ("Dome", "Test")
+        return rtifmt.load_capture(folder / train), rtifmt.load_capture(folder / test_folder)
+
+
+ALL = (
+    *(Item("realrti", f"item{i}") for i in range(1, 13)),
+    *(Item("nrfsynth", f"Object{i}") for i in range(1, 10)),
+    *(Item("synthmulti", f"Object{i}/material{j}") for i in range(1, 4) for j in range(1, 10)),
+)
+QUICK = tuple(item for item in ALL if item.quick)
