@@ -4,9 +4,10 @@ import errno
 import os
 import secrets
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,13 +19,15 @@ PathLike = str | os.PathLike[str]
 def check_output(path: PathLike, force: bool) -> Path:
     """Refuse an output that could not be written, before any long work is spent on it."""
     target = Path(path)
-    if target.is_dir():
-        raise OutputError(f"{target} is a folder; name a file to write")
-    if os.path.lexists(target) and not force:
-        raise OutputError(f"{target} exists already; use --force to replace it")
-    if not target.parent.is_dir():
-        raise OutputError(f"cannot write {target}: the folder {target.parent} does not exist")
     with writing(target):
+        if target.is_dir():
+            raise OutputError(f"{target} is a folder; name a file to write")
+        if target.exists() and not target.is_file():
+            raise OutputError(f"{target} is a device or a pipe; name a file to write")
+        if os.path.lexists(target) and not force:
+            raise OutputError(f"{target} exists already; use --force to replace it")
+        if not target.parent.is_dir():
+            raise OutputError(f"cannot write {target}: the folder {target.parent} does not exist")
         scratch_file(target).close()
     return target
 
@@ -47,24 +50,65 @@ def scratch_file(beside: Path) -> BinaryIO:
 def new_file(path: PathLike, force: bool = False) -> Iterator[BinaryIO]:
     """A file to write, which appears at `path` only when the block ends without an error.
 
-    It has no name while the block runs, so even a kill leaves nothing behind.
+    It can be read and sought. It has no name while the block runs, so even a kill leaves nothing behind.
     """
     target = check_output(path, force)
-    with writing(target), scratch_file(target) as scratch:
-        yield scratch
-        scratch.seek(0)
-        staged = _staging_name(target)
+    with writing(target), _linkable_file(target) or scratch_file(target) as file:
+        yield file
+        if not force and _link(file, target):
+            return
+        # A link cannot replace a file, and a copy takes time, so both go through a hidden name.
+        staged = target.with_name(f".rtifmt-{secrets.token_hex(6)}.part")
         try:
-            with staged.open("xb") as file:
-                shutil.copyfileobj(scratch, file, 1 << 20)
-                file.flush()
-                os.fsync(file.fileno())
-            if not force and os.path.lexists(target):
-                raise FileExistsError(errno.EEXIST, "it was created by someone else in the meantime")
-            staged.replace(target)
+            if not _link(file, staged):
+                _copy(file, staged)
+            if force:
+                staged.replace(target)
+            else:
+                _name_if_free(staged, target)
         finally:
             staged.unlink(missing_ok=True)
 
 
-def _staging_name(target: Path) -> Path:
-    return target.with_name(f".rtifmt-{secrets.token_hex(6)}.part")
+def _linkable_file(beside: Path) -> BinaryIO | None:
+    """A nameless file that can be given a name, on Linux and a file system that has them.
+
+    `tempfile` will not do: it opens with O_EXCL, which forbids a link, and for the owner alone.
+    """
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return os.fdopen(os.open(beside.parent, os.O_TMPFILE | os.O_RDWR, 0o666), "r+b")
+    return None
+
+
+def _link(file: BinaryIO, name: Path) -> bool:
+    """Give `file` a name that is free, if it came from `_linkable_file`."""
+    if sys.platform == "linux":
+        _sync(file)
+        with suppress(OSError):
+            # Only with a dir_fd, which the absolute path overrides, does Python follow the /proc link.
+            os.link(f"/proc/self/fd/{file.fileno()}", name, src_dir_fd=file.fileno())
+            return True
+    return False
+
+
+def _copy(file: BinaryIO, name: Path) -> None:
+    file.seek(0)
+    with name.open("xb") as copy:
+        shutil.copyfileobj(file, copy, 1 << 20)
+        _sync(copy)
+
+
+def _sync(file: BinaryIO) -> None:
+    """The bytes reach the disk before the name does, or a power cut could leave the name on a stub."""
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _name_if_free(staged: Path, target: Path) -> None:
+    try:
+        os.link(staged, target)  # unlike a rename, it never replaces
+    except OSError:
+        if os.path.lexists(target):
+            raise FileExistsError(errno.EEXIST, "it was created by someone else in the meantime") from None
+        staged.rename(target)  # exFAT and some network disks have no links

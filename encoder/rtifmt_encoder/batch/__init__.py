@@ -1,0 +1,1 @@
+"""Encodes a collection. Only the child processes import torch."""

@@ -1,0 +1,66 @@
+"""Which captures and archives a collection holds, and what their outputs are called."""
+
+import os
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from rtifmt.capture.discover import find_captures
+from rtifmt.capture.listing import entries, name_key, natural_key, some_of
+from rtifmt.format.errors import CaptureError
+from rtifmt.interop.archive import is_archive
+
+
+def find_sources(root: Path, lights_given: bool, warn: Callable[[str], None]) -> list[Path]:
+    """The captures and archives at or under `root`, in natural order."""
+    lit = set(find_captures(root))
+    archives = _find_archives(root, lit)
+    # The planes and tiles of a Relight web folder look like photos without a light file.
+    unlit = [
+        folder
+        for folder in find_captures(root, without_lights=True)
+        if folder not in lit and archives.isdisjoint([folder, *folder.parents])
+    ]
+    sources = lit | archives | set(unlit if lights_given else ())
+    if unlit and not lights_given:
+        names = some_of([str(folder.relative_to(root.parent)) for folder in unlit])
+        warn(f"folders of photos with no light file are left out ({names}); see --lights and --sphere")
+    if not sources:
+        raise CaptureError(f"{root} holds no folder of photos with a light file, and no archive")
+    return sorted(sources, key=lambda path: ([natural_key(part) for part in path.parts], path))
+
+
+def _find_archives(root: Path, captures: set[Path]) -> set[Path]:
+    """An archive inside a capture was fitted to its photos, which are the better source."""
+    found: set[Path] = set()
+    seen = {os.path.realpath(capture) for capture in captures}
+    pending = [root]
+    while pending:
+        path = pending.pop()
+        if (real := os.path.realpath(path)) in seen:
+            continue
+        seen.add(real)
+        if path.name != "info.json" and is_archive(path):
+            found.add(path)
+        else:
+            pending += reversed(entries(path))
+    return found
+
+
+def output_names(root: Path, sources: list[Path]) -> list[Path]:
+    """Each source's path under `root`, plus `.nrti`; distinct even on a disk that ignores case.
+
+    Every party to a clash gets a suffix that depends on its path alone. A counter would let a new capture
+    take over the name of one that is done, and be skipped.
+    """
+    relative = [source.relative_to(root) for source in sources]
+    stems = [path if path.name else Path(root.resolve().name or "capture") for path in relative]
+    plain = [Path(f"{stem}.nrti") for stem in stems]
+    uses = Counter(name_key(str(path)) for path in [*plain, *{up for name in plain for up in name.parents}])
+    return [
+        name
+        if uses[name_key(str(name))] == 1
+        else Path(f"{stem}-{zlib.crc32(os.fsencode(path.as_posix())):08x}.nrti")
+        for path, stem, name in zip(relative, stems, plain, strict=True)
+    ]
