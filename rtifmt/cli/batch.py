@@ -38,7 +38,7 @@ def command(root: Path, out: Path, as_json: bool, capture_options: CaptureOption
     from rtifmt_encoder.batch.api import encode_collection
 
     def name(outcome: Outcome) -> str:
-        return str(outcome.output.relative_to(out.absolute()))
+        return printable(str(outcome.output.relative_to(out.absolute())))
 
     def progress(outcome: Outcome, done: int, total: int) -> None:
         if outcome.status != "skipped":

@@ -65,7 +65,7 @@ def encode_collection(
 def _plan(
     root: Path, out: Path, options: CaptureOptions, keywords: dict[str, Any], warn: Callable[[str], None]
 ) -> list[Job]:
-    sources = find_sources(root, bool(options.lights or options.spheres), warn)
+    sources = find_sources(root, options, warn)
     with writing(out):
         if out.is_file():
             raise OutputError(f"{out} is a file; name a folder for the outputs")

@@ -7,19 +7,24 @@ from collections.abc import Callable
 from pathlib import Path
 
 from rtifmt.capture.discover import find_captures
-from rtifmt.capture.listing import entries, name_key, natural_key, some_of
+from rtifmt.capture.layout import photo_folder
+from rtifmt.capture.listing import entries, name_key, natural_key, photos_in, some_of
+from rtifmt.capture.options import CaptureOptions
 from rtifmt.format.errors import CaptureError
 from rtifmt.interop.archive import is_archive
 
 
-def find_sources(root: Path, lights_given: bool, warn: Callable[[str], None]) -> list[Path]:
+def find_sources(root: Path, options: CaptureOptions, warn: Callable[[str], None]) -> list[Path]:
     """The captures and archives at or under `root`, in natural order."""
-    lit = set(find_captures(root))
+    lights_given = bool(options.lights or options.spheres)
+    tops = [path for path in entries(root) if path.is_dir()] if _only_lends_lights(root, options) else [root]
+    lit = {folder for top in tops for folder in find_captures(top)}
     archives = _find_archives(root, lit)
     # The planes and tiles of a Relight web folder look like photos without a light file.
     unlit = [
         folder
-        for folder in find_captures(root, without_lights=True)
+        for top in tops
+        for folder in find_captures(top, without_lights=True)
         if folder not in lit and archives.isdisjoint([folder, *folder.parents])
     ]
     sources = lit | archives | set(unlit if lights_given else ())
@@ -29,6 +34,15 @@ def find_sources(root: Path, lights_given: bool, warn: Callable[[str], None]) ->
     if not sources:
         raise CaptureError(f"{root} holds no folder of photos with a light file, and no archive")
     return sorted(sources, key=lambda path: ([natural_key(part) for part in path.parts], path))
+
+
+def _only_lends_lights(root: Path, options: CaptureOptions) -> bool:
+    """A shared light file that lies above the folders of photos would make them look like one capture."""
+    return (
+        options.lights is not None
+        and os.path.realpath(Path(options.lights).parent) == os.path.realpath(root)
+        and not photos_in(photo_folder(root))
+    )
 
 
 def _find_archives(root: Path, captures: set[Path]) -> set[Path]:

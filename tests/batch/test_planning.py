@@ -1,0 +1,180 @@
+"""What is found, what it is called and what is skipped, with a stand-in for the encoder."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from rtifmt import ArgumentError, CaptureError, CaptureOptions, MissingExtraError, OutputError
+from rtifmt.cli.batch import command
+from rtifmt_encoder.batch import api, local
+from rtifmt_encoder.batch.api import encode_collection
+from rtifmt_encoder.batch.job import Outcome
+from rtifmt_encoder.batch.plan import output_names
+from tests.random_files import header_for, random_file
+
+VALID = random_file(header_for(20, 20))
+
+
+@pytest.fixture(autouse=True)
+def jobs(monkeypatch, tmp_path):
+    """The jobs that reached the encoder."""
+    seen = []
+
+    def run_locally(pending, at_once):
+        for job in reversed(pending):
+            seen.append(job)
+            job.output.write_bytes(VALID)
+            yield Outcome(job.source, job.output, "encoded", None, ("too dark",), 1234, 40.0, None, 7.0)
+
+    monkeypatch.setattr(api, "run_locally", run_locally)
+    monkeypatch.chdir(tmp_path)
+    return seen
+
+
+def touch(*names):
+    for name in names:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).touch()
+
+
+def photos(*folders, lights=True):
+    for folder in folders:
+        touch(*(f"{folder}/p{i}.jpg" for i in range(4)), *[f"{folder}/a.lp"] * lights)
+
+
+def outputs(**keywords):
+    outcomes = encode_collection("in", "out", **keywords)
+    return [outcome.output.relative_to(Path("out").absolute()).as_posix() for outcome in outcomes]
+
+
+def test_layout_is_mirrored_in_natural_order():
+    photos("in/box/coin 10", "in/box/coin 9", "in/box/coin 9/detail", "in/seal.1", "in/seal.2")
+    touch("in/seal.1/finished-files/fit.ptm", "in/old/a.ptm", "in/old/a.rti", "in/old/._a.ptm")
+    touch("in/web/info.json", *(f"in/web/plane_{i}.jpg" for i in range(6)))
+    Path("in/old/loop").symlink_to("..")
+    warnings = []
+    assert outputs(warn=warnings.append) == [
+        "box/coin 9.nrti",
+        "box/coin 9/detail.nrti",
+        "box/coin 10.nrti",
+        "old/a.ptm.nrti",
+        "old/a.rti.nrti",
+        "seal.1.nrti",
+        "seal.2.nrti",
+        "web.nrti",
+    ]
+    assert warnings == []
+
+
+def test_a_root_that_is_a_capture_lends_its_name(monkeypatch):
+    photos("coin")
+    monkeypatch.chdir("coin")
+    assert encode_collection(".", ".")[0].output == Path.cwd() / "coin.nrti"
+
+
+@pytest.mark.parametrize(
+    "sources", [["Coin", "coin"], ["\u00e9", "e\u0301"], ["A/x", "a/x"], [".", "in"], ["a", "a.nrti/b"]]
+)
+def test_clashing_names_are_told_apart_whatever_their_order(sources):
+    root = Path("in").absolute()
+    paths = [root / source for source in [*sources, "other"]]
+    first, second, other = output_names(root, paths)
+    assert first.name.casefold() not in [part.casefold() for part in second.parts]
+    assert first != output_names(root, paths[:1])[0]
+    assert other == Path("other.nrti")
+    assert output_names(root, paths[::-1]) == [other, second, first]
+
+
+def test_photos_without_lights_are_named_in_a_warning():
+    photos("in/a")
+    photos("in/b", lights=False)
+    warnings = []
+    assert outputs(warn=warnings.append) == ["a.nrti"]
+    assert warnings == ["folders of photos with no light file are left out (in/b); see --lights and --sphere"]
+
+
+@pytest.mark.parametrize("lights", ["dome.lp", "in/dome.lp"])
+def test_one_light_file_serves_every_folder_of_photos(jobs, lights):
+    photos("in/a", "in/b", lights=False)
+    touch(lights)
+    assert outputs(options=CaptureOptions(lights=lights), seed=3) == ["a.nrti", "b.nrti"]
+    assert jobs[0].keywords == {"seed": 3, "options": CaptureOptions(lights=Path.cwd() / lights)}
+
+
+def test_only_a_sound_output_is_done():
+    contents = {
+        "cut": VALID[:-1],
+        "done": VALID,
+        "empty": b"",
+        "flipped": VALID[:-1] + bytes([VALID[-1] ^ 1]),
+    }
+    Path("out").mkdir()
+    for name, content in contents.items():
+        photos(f"in/{name}")
+        Path(f"out/{name}.nrti").write_bytes(content)
+    warnings, counts = [], []
+    outcomes = encode_collection(
+        "in", "out", warn=warnings.append, progress=lambda outcome, *count: counts.append(count)
+    )
+    assert [outcome.status for outcome in outcomes] == ["encoded", "skipped", "encoded", "encoded"]
+    assert outcomes[1].size == len(VALID)
+    assert counts == [(1, 4), (2, 4), (3, 4), (4, 4)]
+    for cause, warning in zip(("cut short", "is empty", "wrong checksum"), warnings, strict=True):
+        assert cause in warning
+    assert {outcome.status for outcome in encode_collection("in", "out")} == {"skipped"}
+    assert {outcome.status for outcome in encode_collection("in", "out", force=True)} == {"encoded"}
+
+
+def test_report_and_exit_status():
+    photos("in/a\x1b", "in/b", "in/c")
+    Path("out/b.nrti").mkdir(parents=True)
+    Path("out/c.nrti").write_bytes(VALID)
+    result = CliRunner().invoke(command, ["in", "out"])
+    assert result.exit_code == 1
+    assert result.stdout.splitlines() == [
+        "a\\x1b.nrti  encoded  1.23 kB, 40.00 dB, 7 s, 1 warning",
+        f"b.nrti      failed   {Path.cwd()}/out/b.nrti is a folder; name a file to write",
+        f"c.nrti      skipped  {len(VALID) / 1000:.3g} kB",
+        "1 encoded, 1 skipped, 1 failed",
+    ]
+    assert "Warning: a\\x1b.nrti: too dark\n" in result.stderr
+    Path("out/b.nrti").rmdir()
+    result = CliRunner().invoke(command, ["in", "out", "--json"])
+    report = json.loads(result.stdout)
+    assert (result.exit_code, report["encoded"], report["skipped"], report["failed"]) == (0, 1, 2, 0)
+
+
+@pytest.mark.parametrize(
+    ("root", "out", "keywords", "kind", "message"),
+    [
+        ("absent", "out", {}, CaptureError, "is not a folder"),
+        ("bare", "out", {}, CaptureError, "holds no folder of photos"),
+        ("in", "bare/notes.txt", {}, OutputError, "is a file"),
+        ("in", "bare/notes.txt/out", {}, OutputError, "cannot write"),
+        ("in", "out", {"jobs": 0}, ArgumentError, "1 or more"),
+        ("in", "out", {"jobs": 2, "scheduler": "x://"}, ArgumentError, "not both"),
+        ("in", "out", {"scheduler": ""}, ArgumentError, "empty"),
+        ("in", "out", {"scheduler": "x://"}, MissingExtraError, r"\[cluster\]"),
+    ],
+)
+def test_refusals(monkeypatch, root, out, keywords, kind, message):
+    monkeypatch.setitem(sys.modules, "rtifmt_encoder.batch.cluster", None)
+    photos("in/a")
+    touch("bare/notes.txt")
+    with pytest.raises(kind, match=message):
+        encode_collection(root, out, **keywords)
+
+
+@pytest.mark.parametrize(
+    ("cores", "gigabytes", "limit", "expected"),
+    [(8, 4, "max", 1), (8, 16, "max", 3), (2, 64, "max", 2), (64, 512, "10000000000", 2)],
+)
+def test_default_jobs_fit_the_cores_and_half_the_memory(monkeypatch, cores, gigabytes, limit, expected):
+    Path("limit").write_text(f"{limit}\n")
+    monkeypatch.setattr(local, "_CONTAINER_LIMITS", ("limit", "absent"))
+    monkeypatch.setattr(local, "usable_cores", lambda: cores)
+    monkeypatch.setattr("os.sysconf", {"SC_PAGE_SIZE": 10**9, "SC_PHYS_PAGES": gigabytes}.get)
+    assert local.default_jobs() == expected
