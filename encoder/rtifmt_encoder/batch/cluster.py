@@ -4,7 +4,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Generator
-from concurrent.futures import as_completed
+from concurrent.futures import CancelledError, as_completed
 from contextlib import closing
 
 from distributed import Client, KilledWorker, get_worker
@@ -33,6 +33,8 @@ def run_on_cluster(
             job = futures[future]
             try:
                 yield _as_seen_here(job, future.result())
+            except CancelledError:
+                yield job.failed(f"the scheduler was lost or restarted before {job.source} was done")
             except KilledWorker:
                 yield job.failed(f"every worker that took {job.source} died")
             except Exception as error:
