@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from numbers import Integral, Real
 from pathlib import Path
@@ -17,10 +17,14 @@ from rtifmt.capture.model import Capture
 from rtifmt.capture.options import CaptureOptions
 from rtifmt.format.errors import ArgumentError, CaptureError
 from rtifmt.format.output import PathLike, check_output, new_file, scratch_file
+from rtifmt.interop.archive import is_archive, load_archive
 from rtifmt.quality.evaluate import compare
-from rtifmt_encoder.nrf.pipeline import Settings, encode_capture
-from rtifmt_encoder.presets import PRESETS
-from rtifmt_encoder.progress import Report
+from rtifmt_encoder.nrf.compression import Compressor, header_for
+from rtifmt_encoder.nrf.fit import fit
+from rtifmt_encoder.nrf.lighting import Lighting
+from rtifmt_encoder.nrf.survey import fits_whole
+from rtifmt_encoder.presets import PRESETS, Preset
+from rtifmt_encoder.progress import Progress, Report
 
 MIN_PHOTOS = 3
 
@@ -52,7 +56,7 @@ class Summary:
 def encode(
     source: PathLike | Capture,
     out: PathLike,
-    preset: str = "default",
+    preset: str | Preset = "default",
     *,
     bpp: float | None = None,
     color: str = "rgb",
@@ -64,15 +68,19 @@ def encode(
     progress: Report | None = None,
     warn: Callable[[str], None] | None = None,
 ) -> Summary:
-    """Train a field on `source` (a capture's folder or light file, or a `Capture`) and write it to `out`.
+    """Train a field on `source` and write it to `out`.
+
+    `source` is a capture's folder or light file, a PTM, HSH or Relight archive, or a `Capture`.
 
     `progress` is called with the fraction done and the stage. `warn` gets each of the summary's warnings
     as soon as it is known, which is before training.
     """
     started = time.perf_counter()
     _check(preset, bpp, color, holdout, seed)
+    chosen = preset if isinstance(preset, Preset) else PRESETS[preset]
     target, chosen_device = check_output(out, force), _device(device)
-    whole = _load(source, options)
+    archive = isinstance(source, str | os.PathLike) and is_archive(source)
+    whole = _load(source, options or CaptureOptions(), archive)
     left_out = holdout_indices(whole.lights, holdout) if holdout else []
     capture = whole.select(i for i in range(len(whole.lights)) if i not in left_out)
     if len(capture.lights) < MIN_PHOTOS:
@@ -89,19 +97,19 @@ def encode(
     for message in capture.warnings:
         note(message)
     held_out = tuple(whole.names[i] for i in left_out)
-    writer = {"software": f"rtifmt {version('rtifmt')}", "preset": preset, "seed": str(seed)}
-    writer |= {"bpp": f"{bpp:g}"} if bpp else {}
-    settings = Settings(
-        PRESETS[preset].for_picture(capture.photos.width * capture.photos.height),
-        color,
-        bpp,
-        int(seed),
-        chosen_device,
-        held_out,
-        writer,
+    settings = {"software": f"rtifmt {version('rtifmt')}", "preset": chosen.name, "seed": str(seed)}
+    settings |= {"bpp": f"{bpp:g}"} if bpp else {}
+    chosen = (chosen.for_archive() if archive else chosen).for_picture(
+        capture.photos.width * capture.photos.height
     )
-    with new_file(target, force) as file, scratch_file(target) as scratch, _torch_settings():
-        psnr = encode_capture(capture, settings, file, scratch, progress, note)
+    stages = Progress(_costs(capture, chosen), progress)
+    with new_file(target, force) as file, scratch_file(target) as scratch, torch_settings():
+        fitted = fit(
+            capture, Lighting.of(capture, chosen), chosen, color, int(seed), chosen_device, stages, note
+        )
+        header = header_for(capture, fitted, held_out, settings)
+        psnr = Compressor(capture, fitted, header, scratch, stages).write(file, bpp)
+        del fitted
         size = file.tell()
         file.flush()
         # Scored before the file is given its name, so that an unreadable test photo leaves nothing behind.
@@ -122,8 +130,8 @@ def encode(
     )
 
 
-def _check(preset: str, bpp: object, color: str, holdout: object, seed: object) -> None:
-    if preset not in PRESETS:
+def _check(preset: object, bpp: object, color: str, holdout: object, seed: object) -> None:
+    if not isinstance(preset, Preset) and preset not in list(PRESETS):
         raise ArgumentError(f"the preset must be one of {', '.join(PRESETS)}; got {preset!r}")
     if color not in ("rgb", "luminance"):
         raise ArgumentError(f"the color must be rgb or luminance; got {color!r}")
@@ -142,18 +150,46 @@ def _device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def _load(source: PathLike | Capture, options: CaptureOptions | None) -> Capture:
-    if isinstance(source, str | os.PathLike):
-        return load_capture(source, options or CaptureOptions())
-    if not isinstance(source, Capture):
+def _load(source: PathLike | Capture, options: CaptureOptions, archive: bool) -> Capture:
+    if isinstance(source, str | os.PathLike) and not archive:
+        return load_capture(source, options)
+    if not isinstance(source, str | os.PathLike | Capture):
         raise ArgumentError("the source must be a path or a Capture; see Capture.from_arrays")
-    if options not in (None, CaptureOptions()):
-        raise ArgumentError("options apply to a capture that is read from a path, not to a Capture")
-    return source
+    if (
+        replace(
+            options,
+            pixel_size_mm=None,
+            meta={},
+            exclude=tuple(options.exclude),
+            spheres=tuple(options.spheres),
+        )
+        != CaptureOptions()
+    ):
+        raise ArgumentError(
+            "of the capture options, only --pixel-size and --meta apply to an archive or a Capture"
+        )
+    capture = source if isinstance(source, Capture) else load_archive(source)
+    pixel_size = options.pixel_size_mm or capture.pixel_size_mm
+    return replace(capture, pixel_size_mm=pixel_size, metadata={**capture.metadata, **options.meta})
+
+
+def _costs(capture: Capture, preset: Preset) -> dict[str, float]:
+    """Rough seconds on two cores, for the progress bar."""
+    photos, count = capture.photos, len(capture.lights)
+    megapixels = photos.width * photos.height / 1e6
+    streamed = 0 if fits_whole(photos, count, preset.samples) else megapixels
+    return {
+        "reading": megapixels * count / 300,
+        "studying": 1 + preset.teacher_steps / 300,
+        "training": 60 * preset.epochs or preset.steps * preset.patches / 40_000,
+        "encoding": 0.2 + streamed * (0.25 + count / 300),
+        "compressing": megapixels / 12,
+        "tuning": preset.tuning_steps / 700 + (1 if megapixels > 1 else 0),
+    }
 
 
 @contextmanager
-def _torch_settings() -> Iterator[None]:
+def torch_settings() -> Iterator[None]:
     """A training step is too small to share between threads; whole strips and tiles are shared instead."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)

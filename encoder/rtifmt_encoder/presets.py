@@ -1,61 +1,119 @@
 """What each preset trains, and how hard it compresses. Imports no torch, so the CLI can list them."""
 
+import random
 from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
 class Preset:
+    name: str
+
     # The field
     latents: int = 16
     hidden: tuple[int, ...] = (32, 32)
     weight_terms: tuple[int, ...] = (9, 4, 9)
     bias_terms: tuple[int, ...] = (16, 16, 16)
+    activation: str = "relu"
     frequencies: tuple[tuple[float, float], ...] = ((0.4, 0.0), (0.0, 0.4))
+    hemispherical: bool = False
+    """Use the hemispherical harmonics, not ones that reach a little below the lowest light."""
 
     # The encoder
+    encoder: str = "pixel"
+    encoder_width: int = 64
     components: int = 24
-    """Principal components of each pixel's luma over the lights."""
+    chroma_components: int = 5
+    """Principal components, over the lights, of a pixel's luma and of each colour difference."""
     context: int = 8
     """How many of them come again blurred, to show the encoder the neighbourhood."""
-    encoder_width: int = 64
 
-    # Training
-    steps: int = 3000
-    patches: int = 48
-    """Patches of 2x2 pixels in a step."""
-    captured: int = 8
-    between: int = 8
-    """Captured lights in a step, and lights between them."""
-    between_weight: float = 1.0
+    # A training step
+    patches: int = 80
+    patch_side: int = 2
+    captured: int = 6
+    between: int = 4
+    """Captured lights, and lights between them."""
+    loss: str = "psnr"
+    """"psnr" (with noise and a rate term in place of the quantiser) or "l1"."""
+    rate_weight: float = 0.012
+    optimiser: str = "soap"
     learning_rate: float = 1e-2
     weight_decay: float = 0.05
+
+    # How long
+    steps: int = 3000
+    epochs: int = 0
+    """If not 0, this many passes over the samples take the place of `steps`."""
+    validation: float = 0.0
+    """The share of the pixels that is kept out of the loss, to choose the best epoch by."""
     teacher_steps: int = 1000
     """0 leaves the targets between the lights to kernel interpolation."""
     tuning_steps: int = 300
-    """Steps on the quantised latents, and for the network of each coarser level."""
+    """Steps on the quantised latents."""
     samples: int = 20_000_000
     """Pixels times photos up to which a capture is trained on whole."""
 
     # Rate
-    coarseness: float = 1.0
+    coarseness: float = 0.55
     """The quantiser step, in RMS errors of the unquantised fit."""
-    rate_weight: float = 0.003
+    target_psnr: float | None = None
+    """If set, the step is the coarsest that keeps this RGB PSNR at the captured lights."""
 
     def for_picture(self, pixels: int) -> "Preset":
         """A very small picture is learned in fewer steps."""
         share = min(max(pixels / 50_000, 0.01), 1) ** 0.5
         return replace(
             self,
-            **{
-                name: round(getattr(self, name) * share)
-                for name in ("steps", "teacher_steps", "tuning_steps")
-            },
+            steps=round(self.steps * share),
+            teacher_steps=round(self.teacher_steps * share),
+            tuning_steps=round(self.tuning_steps * share),
+        )
+
+    def for_archive(self) -> "Preset":
+        """An archive's renderings are smooth in the light and free of noise: the aim is to keep them."""
+        if self.loss == "l1":
+            return self
+        return replace(
+            self, latents=24, hidden=(48, 32), teacher_steps=0, captured=8, between=2, target_psnr=41.0
         )
 
 
-_DEFAULT = Preset()
+def _random_frequencies(count: int, sigma: float) -> tuple[tuple[float, float], ...]:
+    rng = random.Random(0)
+    return tuple((round(rng.gauss(0, sigma), 3), round(rng.gauss(0, sigma), 3)) for _ in range(count))
+
 
 PRESETS = {
-    "fast": replace(_DEFAULT, steps=1000, teacher_steps=300, tuning_steps=100),
-    "default": _DEFAULT,
+    preset.name: preset
+    for preset in (
+        Preset("fast", steps=1000, teacher_steps=300, tuning_steps=100),
+        Preset("default"),
+        Preset(
+            "paper",
+            latents=7,
+            hidden=(256,) * 4,
+            weight_terms=(1,) * 5,
+            bias_terms=(9, 1, 1, 1, 1),
+            activation="elu",
+            frequencies=_random_frequencies(10, 0.3),
+            hemispherical=True,
+            encoder="patch",
+            encoder_width=128,
+            components=14,
+            chroma_components=3,
+            context=0,
+            patches=2,
+            patch_side=12,
+            captured=16,
+            between=0,
+            loss="l1",
+            optimiser="adam",
+            learning_rate=1e-3,
+            epochs=35,
+            validation=0.1,
+            teacher_steps=0,
+            tuning_steps=0,
+            coarseness=0.15,
+        ),
+    )
 }

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rtifmt_encoder.nrf.encoders import ENCODERS
 from rtifmt_encoder.nrf.examples import Examples
 from rtifmt_encoder.nrf.survey import COLOUR_BINS, colour_bins
 from rtifmt_encoder.presets import Preset
@@ -19,7 +20,9 @@ _ALL_RARE_SHARE = 0.08
 @dataclass(frozen=True)
 class Batch:
     pixels: Tensor
-    """[4 x patches]: every patch's top left pixel, then the top right ones, and so on."""
+    """[side x side x patches], in that order."""
+    surroundings: Tensor
+    """[side + 2 margin, side + 2 margin, patches]: indices into the features."""
     lights: Tensor
     basis: Tensor
     """[lights, terms]."""
@@ -29,7 +32,7 @@ class Batch:
 
 class Batches:
     def __init__(self, examples: Examples, preset: Preset, rng: np.random.Generator) -> None:
-        self._examples, self._preset, self._rng = examples, preset, rng
+        self._examples, self._preset, self.rng = examples, preset, rng
         survey = examples.survey
         some_photos = np.moveaxis(survey.inner(np.moveaxis(survey.blocks[survey.probe_photos], -1, 1)), 1, -1)
         bins = colour_bins(some_photos).ravel()
@@ -43,7 +46,7 @@ class Batches:
 
     def draw(self, steps: int) -> Iterator[Batch]:
         """A step's pixels share a zone, and so the directions of their lights."""
-        examples, preset, rng = self._examples, self._preset, self._rng
+        examples, preset, rng = self._examples, self._preset, self.rng
         device, count = examples.features.device, examples.captured
         zones = rng.permuted(
             np.tile(list(self._members), (steps // len(self._members) + 1, 1)), axis=1
@@ -51,12 +54,22 @@ class Batches:
         corners = np.empty((steps, 1, preset.patches), np.int64)
         for zone, members in self._members.items():
             corners[zones == zone] = rng.choice(members, corners[zones == zone].shape, p=self._odds[zone])
-        height, width = examples.survey.size
-        rest, x = np.divmod(corners, width)
-        block, y = np.divmod(rest, height)
-        xs = np.minimum(x + np.array([[0], [1], [0], [1]]), width - 1)
-        ys = np.minimum(y + np.array([[0], [0], [1], [1]]), height - 1)
-        pixels = torch.from_numpy((block * height + ys) * width + xs).flatten(1).to(device)
+        (height, width), side, margin = (
+            examples.survey.size,
+            preset.patch_side,
+            ENCODERS[preset.encoder].margin,
+        )
+        block, y, x = np.unravel_index(corners, (len(examples.survey.corners), height, width))
+        x, y = (x - side // 2).clip(0, max(width - side, 0)), (y - side // 2).clip(0, max(height - side, 0))
+
+        def indices(extra: int) -> Tensor:
+            offsets = np.arange(side + extra)[:, None]
+            xs, ys = np.minimum(x + offsets, width + extra - 1), np.minimum(y + offsets, height + extra - 1)
+            return torch.from_numpy(
+                (block * (height + extra) + ys)[:, :, None] * (width + extra) + xs[:, None]
+            ).to(device)
+
+        pixels, surroundings = indices(0).flatten(1), indices(2 * margin)
 
         between = len(examples.lighting.between)
         drawn = [
@@ -64,16 +77,14 @@ class Batches:
             count + _cycle(between, preset.between, steps, rng),
         ]
         lights = torch.from_numpy(np.concatenate(drawn, axis=1)).to(device)
-        trust = torch.cat(
-            [torch.ones(count), preset.between_weight * (1 - 0.8 * examples.lighting.remoteness)]
-        )
+        trust = torch.cat([torch.ones(count), 1 - 0.8 * examples.lighting.remoteness])
         weights = trust.to(device)[lights]
         weights /= weights.sum(1, keepdim=True)
         basis = examples.basis[torch.from_numpy(zones).to(device)[:, None], lights]
-        return map(Batch, pixels, lights, basis, weights)
+        return map(Batch, pixels, surroundings, lights, basis, weights)
 
 
 def _cycle(count: int, each: int, steps: int, rng: np.random.Generator) -> np.ndarray:
     """[steps, each] of `count` items, in shuffled rounds, which is less noisy than independent draws."""
-    rounds = rng.permuted(np.tile(np.arange(count), (steps * each // count + 1, 1)), axis=1)
+    rounds = rng.permuted(np.tile(np.arange(count), (steps * each // max(count, 1) + 1, 1)), axis=1)
     return rounds.ravel()[: steps * each].reshape(steps, each)

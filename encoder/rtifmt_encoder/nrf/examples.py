@@ -8,9 +8,10 @@ from torch import Tensor
 
 from rtifmt.format.position import position_features
 from rtifmt_encoder.nrf import features, teacher
+from rtifmt_encoder.nrf.encoders import ENCODERS
+from rtifmt_encoder.nrf.field import damping
 from rtifmt_encoder.nrf.interpolation import best_kernel, closeness, spacing
 from rtifmt_encoder.nrf.lighting import Lighting
-from rtifmt_encoder.nrf.networks import damping
 from rtifmt_encoder.nrf.signals import TO_SIGNALS, Signals
 from rtifmt_encoder.nrf.survey import Survey
 from rtifmt_encoder.nrf.teacher_inputs import teacher_inputs
@@ -29,7 +30,7 @@ class Examples:
     lighting: Lighting
     projection: features.Projection
     features: Tensor
-    """[pixels, F]."""
+    """[pixels, F], where each block keeps the margin that the encoder needs."""
     positions: Tensor
     """[pixels, position features]."""
     targets: Tensor
@@ -42,6 +43,10 @@ class Examples:
     @property
     def captured(self) -> int:
         return len(self.lighting.captured)
+
+    def features_at(self, surroundings: Tensor) -> Tensor:
+        """[F, ...] for indices into `features`."""
+        return self.features.index_select(0, surroundings.flatten()).T.unflatten(1, surroundings.shape)
 
     def targets_at(self, pixels: Tensor, lights: Tensor) -> Tensor:
         """float32 [lights, signals, pixels]."""
@@ -62,12 +67,15 @@ def positions_at(preset: Preset, lighting: Lighting, columns: np.ndarray, rows: 
 
 
 def features_of(
-    preset: Preset, lighting: Lighting, components: np.ndarray, positions: np.ndarray
+    preset: Preset, lighting: Lighting, components: np.ndarray, columns: np.ndarray, rows: np.ndarray
 ) -> np.ndarray:
-    """Under near lights the encoder must know where a pixel lies, to tell which directions its samples have."""
-    return features.with_context(
-        components, preset.context, positions[: None if len(lighting.zones) > 1 else 0]
-    )
+    """The features of `columns` and `rows`, with the encoder's margin, from `components` with one more."""
+    if len(lighting.zones) == 1:
+        return features.with_context(components, preset.context)
+    # Under near lights the encoder must know where a pixel lies, to tell which directions its samples have.
+    margin = ENCODERS[preset.encoder].margin
+    wider = (line[..., :1] + np.arange(-margin, line.shape[-1] + margin) for line in (columns, rows))
+    return features.with_context(components, preset.context, positions_at(preset, lighting, *wider))
 
 
 def make_examples(
@@ -94,7 +102,7 @@ def make_examples(
     ]
     sample = sample.transpose(0, 1).float()
     kernel = best_kernel(lights, sample[0])
-    projection = features.Projection.fitted(signals, sample, preset.components)
+    projection = features.Projection.fitted(signals, sample, preset.components, preset.chroma_components)
 
     taught = None
     if preset.teacher_steps and teacher.MIN_LIGHTS <= count <= teacher.MAX_LIGHTS:
@@ -124,9 +132,10 @@ def make_examples(
         targets[pixels] = torch.cat([captured, between]).half().permute(2, 0, 1)
     del by_photo
 
-    positions = positions_at(preset, lighting, *survey.coordinates())
-    components = survey.inner(projection(survey.blocks), keep=features.MARGIN)
-    inputs = torch.from_numpy(features_of(preset, lighting, components, positions)).flatten(1).T
+    margin, coordinates = ENCODERS[preset.encoder].margin, survey.coordinates()
+    positions = positions_at(preset, lighting, *coordinates)
+    components = survey.inner(projection(survey.blocks), keep=features.MARGIN + margin)
+    inputs = torch.from_numpy(features_of(preset, lighting, components, *coordinates)).flatten(1).T
     if taught is not None and survey.whole:
         # Every pixel has been taught, so the encoder can be told what its own samples do not show.
         stride = max(len(taught) // _STATISTICS_PIXELS, 1)

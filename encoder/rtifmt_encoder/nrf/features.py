@@ -14,7 +14,6 @@ from rtifmt_encoder.nrf.signals import Signals
 _CONTEXT_SIGMA = 1.0
 MARGIN = radius_of(_CONTEXT_SIGMA)
 
-_CHROMA_COMPONENTS = 5
 _CHUNK = 2048
 
 
@@ -45,7 +44,7 @@ class Projection:
     """That of the strongest component."""
 
     @classmethod
-    def fitted(cls, signals: Signals, sample: Tensor, components: int) -> Self:
+    def fitted(cls, signals: Signals, sample: Tensor, components: int, chroma_components: int) -> Self:
         """To `sample` [signals, N, pixels]."""
         mean = sample.mean(2, keepdim=True)
         luma, variance = principal_axes(sample[0] - mean[0], components)
@@ -53,7 +52,7 @@ class Projection:
         if len(sample) > 1:
             # A trace of luma keeps the axis along which a colour scales, even if the sample is all grey.
             chroma = torch.cat([sample[1], sample[2], 0.05 * sample[0]], 1)
-            axes += 2 * [principal_axes(chroma, _CHROMA_COMPONENTS, variance)[0]]
+            axes += 2 * [principal_axes(chroma, chroma_components, variance)[0]]
         return cls(signals, axes, torch.cat([a @ m for a, m in zip(axes, mean, strict=True)]), variance)
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:

@@ -11,8 +11,9 @@ from rtifmt.capture.model import Photos
 from rtifmt.format.threads import thread_map
 from rtifmt_encoder.nrf import features
 from rtifmt_encoder.nrf.blur import blur
+from rtifmt_encoder.nrf.encoders import Encoder
 from rtifmt_encoder.nrf.examples import Examples, features_of, positions_at
-from rtifmt_encoder.nrf.networks import Field, PixelEncoder
+from rtifmt_encoder.nrf.field import Field
 from rtifmt_encoder.nrf.sensitivity import Whitening
 from rtifmt_encoder.nrf.strips import with_halo
 from rtifmt_encoder.nrf.survey import PROBE_STRIDE
@@ -38,10 +39,11 @@ class LatentStream:
     """Strips float32 [channels, rows, width] of the stored latents, then chroma."""
 
     def __init__(
-        self, photos: Photos, examples: Examples, preset: Preset, encoder: PixelEncoder, whitening: Whitening
+        self, photos: Photos, examples: Examples, preset: Preset, encoder: Encoder, whitening: Whitening
     ) -> None:
         self._photos, self._examples, self._preset = photos, examples, preset
         self._encoder, self._whitening = encoder, whitening
+        self._margin = features.MARGIN + encoder.margin
         self._probes: list[np.ndarray] = []
 
     def strips(self, advance: Advance) -> Iterator[np.ndarray]:
@@ -54,23 +56,25 @@ class LatentStream:
                     chroma.append(projection.signals.chroma(strip))
                 yield projection(strip)
 
-        for index, around in enumerate(with_halo(components(), features.MARGIN)):
+        for index, around in enumerate(with_halo(components(), self._margin)):
             latents = self._encode(around, index * _ROWS)
             self._probes.append(latents[:, ::PROBE_STRIDE, ::PROBE_STRIDE].copy())
             yield np.concatenate([latents, chroma.popleft()]) if chroma else latents
             advance(index * _ROWS / self._photos.height)
 
     def _encode(self, around: np.ndarray, top: int) -> np.ndarray:
-        lighting, width, margin = self._examples.lighting, self._photos.width, 2 * features.MARGIN
+        lighting, width, margin = self._examples.lighting, self._photos.width, 2 * self._margin
         rows = np.arange(top, top + around.shape[1] - margin)
         out = torch.empty(self._preset.latents, len(rows), width)
         matrix, offset = self._whitening.matrix, -self._whitening.matrix @ self._whitening.centre[:, None]
 
         @torch.no_grad()
         def fill(x: int) -> None:
-            positions = positions_at(self._preset, lighting, np.arange(x, min(x + _COLUMNS, width)), rows)
-            inputs = features_of(self._preset, lighting, around[:, :, x : x + _COLUMNS + margin], positions)
-            latents = self._encoder(torch.from_numpy(inputs).to(matrix.device))
+            columns = np.arange(x, min(x + _COLUMNS, width))
+            inputs = features_of(
+                self._preset, lighting, around[:, :, x : x + _COLUMNS + margin], columns, rows
+            )
+            latents = self._encoder(torch.from_numpy(inputs[..., None]).to(matrix.device))[..., 0]
             out[:, :, x : x + _COLUMNS] = torch.addmm(offset, matrix, latents.flatten(1)).view_as(latents)
 
         thread_map(fill, range(0, width, _COLUMNS))

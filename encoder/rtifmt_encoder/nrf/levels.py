@@ -9,14 +9,15 @@ import torch
 
 from rtifmt.format.grid import Grid
 from rtifmt_encoder.nrf.examples import positions_at
-from rtifmt_encoder.nrf.networks import Field
+from rtifmt_encoder.nrf.field import Field
 from rtifmt_encoder.nrf.sensitivity import Whitening
 from rtifmt_encoder.nrf.training import Trainer
-from rtifmt_encoder.soap import Soap, learning_rate
+from rtifmt_encoder.optimisers import Soap
 
 _AVERAGED_PIXELS = 1 << 20
 """A level this small is quick to average, so none beyond it needs a network."""
 _PIXELS = 1 << 18
+_STEPS = 300
 _CELLS, _DRAWS, _LIGHTS = 96, 4, 8
 
 
@@ -52,7 +53,7 @@ def level_fields(
     A level's latents are the means of those of level 0. Its target is the mean colour of a few of those
     pixels: a noisy estimate, but an unbiased one, which is all that least squares needs.
     """
-    examples, generator, steps = trainer.examples, trainer.generator, 2 * trainer.preset.tuning_steps
+    examples, generator = trainer.examples, trainer.generator
     (count, side), device = squares.columns.shape, examples.basis.device
     positions = positions_at(trainer.preset, examples.lighting, squares.columns, squares.rows)
     latents = whitening.undo(torch.from_numpy(stored).to(device))
@@ -69,8 +70,10 @@ def level_fields(
         )
         means = cells.mean(1)
         student = Field.of(field.architecture, fields[-1].layers())
-        optimiser = Soap(student.parameters, [0] * len(student.parameters))
-        for step in range(steps):
+        optimiser = Soap(
+            student.parameters, [0] * len(student.parameters), trainer.preset.learning_rate, _STEPS
+        )
+        for _ in range(_STEPS):
             chosen = torch.randint(len(cells), (_CELLS, 1), generator=generator)
             members = torch.randperm(size * size, generator=generator)[:_DRAWS]
             lights = basis[torch.randint(len(basis), (_LIGHTS,), generator=generator)]
@@ -79,6 +82,6 @@ def level_fields(
                     field(cells[chosen, members].flatten(0, 1).T, lights).unflatten(2, (_CELLS, -1)).mean(3)
                 )
             loss = (student(means[chosen[:, 0]].T, lights) - target).square().mean()
-            optimiser.step(loss * 1e3, learning_rate(trainer.preset.learning_rate, step, steps))
+            optimiser.step(loss * 1e3)
         fields.append(student)
     return fields[1:]

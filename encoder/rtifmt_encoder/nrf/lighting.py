@@ -11,6 +11,7 @@ from torch import Tensor
 from rtifmt.capture.model import Capture, unit
 from rtifmt.format.light_basis import harmonics
 from rtifmt_encoder.nrf.interpolation import spacing
+from rtifmt_encoder.presets import Preset
 
 _BETWEEN = 96
 _ZONES = 6
@@ -34,11 +35,13 @@ class Lighting:
     z_dark: float
 
     @classmethod
-    def of(cls, capture: Capture) -> Self:
+    def of(cls, capture: Capture, preset: Preset) -> Self:
         captured = torch.tensor(capture.lights)
         lowest = float(captured[:, 2].min())
         z_low = max(lowest - 0.1, min(lowest, 0.02)) if lowest > -0.7 else -1.0
-        count = round(_BETWEEN * max(1 - z_low, 1))
+        if preset.hemispherical:
+            z_low = max(z_low, 0.02)  # on the horizon, these harmonics lose the azimuth
+        count = round(_BETWEEN * max(1 - z_low, 1)) if preset.between else 0
         turns = np.arange(count) + 0.5
         z = 1 - turns / (count - 0.5) * (1 - z_low)
         azimuth, ring = turns * math.pi * (3 - math.sqrt(5)), np.sqrt(np.maximum(1 - z * z, 0))
@@ -53,7 +56,8 @@ class Lighting:
             zones = np.stack(
                 [unit(positions - (u * width, -v * height, 0)) for v in centres for u in centres]
             )
-        z0, z_dark = min(max(z_low - 0.15, -1.0), 0.0), min(z_low - 0.25, -0.15)
+        z0 = 0.0 if preset.hemispherical else min(max(z_low - 0.15, -1.0), 0.0)
+        z_dark = min(z_low - 0.25, -0.15)
         return cls(captured, between, (gaps - 1.3).clamp(0, 1), zones, width, height, z0, z_low, z_dark)
 
     def zone_of(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:

@@ -28,7 +28,6 @@ class Survey:
     margin: int
     whole: bool
     """The one block is the whole picture."""
-    thumbnails: np.ndarray
     probe_photos: np.ndarray
     probes: np.ndarray
     """Every PROBE_STRIDE-th row and column of the `probe_photos`."""
@@ -55,8 +54,11 @@ def fits_whole(photos: Photos, count: int, samples: int) -> bool:
 
 def survey(
     photos: Photos, count: int, samples: int, margin: int, rng: np.random.Generator, advance: Advance
-) -> Survey:
-    """The whole of a capture of up to `samples` pixels times photos; else blocks spread over it."""
+) -> tuple[Survey, np.ndarray]:
+    """The whole of a capture of up to `samples` pixels times photos; else blocks spread over it.
+
+    Also returns the thumbnails that `find_suspects` takes.
+    """
     width, height = photos.width, photos.height
     whole = fits_whole(photos, count, samples)
     size = (height, width) if whole else (min(_SIDE, height), min(_SIDE, width))
@@ -83,15 +85,15 @@ def survey(
             corners.append((x, top + y))
         top = bottom
         advance(top / height)
-    return Survey(
+    taken = Survey(
         np.stack(blocks, axis=1),
         np.array(corners),
         margin,
         whole,
-        np.concatenate(thumbnails, axis=1),
         probe_photos,
         np.concatenate(probes, axis=1),
     )
+    return taken, np.concatenate(thumbnails, axis=1)
 
 
 def colour_bins(samples: np.ndarray) -> np.ndarray:

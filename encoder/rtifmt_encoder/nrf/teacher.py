@@ -16,9 +16,9 @@ from torch.nn.functional import normalize
 from rtifmt.format.threads import thread_map
 from rtifmt_encoder.nrf import teacher_inputs
 from rtifmt_encoder.nrf.interpolation import Kernel, closeness, spacing
-from rtifmt_encoder.nrf.networks import affine, new_layer
+from rtifmt_encoder.nrf.layers import affine, new_layer
+from rtifmt_encoder.optimisers import Soap
 from rtifmt_encoder.progress import Advance
-from rtifmt_encoder.soap import Soap, learning_rate
 
 MIN_LIGHTS, MAX_LIGHTS = 12, 200
 """Fewer lights teach nothing; more are close enough together for kernel interpolation."""
@@ -85,7 +85,7 @@ class Teacher:
             _Mixer.of(self._lights[kept], None, self._kernel, self._reach, self._device) for kept in subsets
         ]
         draws = torch.randint(len(self._luma), (steps, _PIXELS), generator=generator).to(self._device)
-        optimiser = Soap(self._layers, [0.1] * len(self._layers))
+        optimiser = Soap(self._layers, [0.1] * len(self._layers), 1e-2, steps)
         typical = torch.full((count,), 1e-3, device=self._device)
         for step, pixels in enumerate(draws):
             kept = subsets[step % _SUBSETS].to(self._device)
@@ -97,7 +97,7 @@ class Teacher:
             miss = miss - (miss @ brightness)[:, None] * (brightness * (0.4 / brightness.square().sum()))
             errors = miss.square().mean(1)
             typical[kept] = usual = typical[kept].lerp(errors.detach(), 0.03)
-            optimiser.step((errors / (usual + 1e-5)).mean(), learning_rate(1e-2, step, steps))
+            optimiser.step((errors / (usual + 1e-5)).mean())
             if step % 50 == 0:
                 advance(step / steps)
 

@@ -8,18 +8,20 @@ import torch
 from torch import Tensor
 
 from rtifmt_encoder.nrf.batches import Batch, Batches
+from rtifmt_encoder.nrf.encoders import Encoder
 from rtifmt_encoder.nrf.examples import Examples
-from rtifmt_encoder.nrf.networks import Field, PixelEncoder
+from rtifmt_encoder.nrf.field import Field
+from rtifmt_encoder.optimisers import OPTIMISERS, Soap
 from rtifmt_encoder.presets import Preset
 from rtifmt_encoder.progress import Advance
-from rtifmt_encoder.soap import Soap, learning_rate
 
-ERROR_FLOOR = (0.45 / 255) ** 2
-"""Squared errors below the rounding of 8-bit samples are not worth a gradient or a bit."""
+ERROR_FLOOR = 3 * (0.45 / 255) ** 2
+"""Squared errors near the rounding of 8-bit samples are not worth a gradient or a bit."""
 
-_NOISE = 0.3
+_NOISE = 0.25
 _HAAR = torch.tensor([[1, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]]) / 2
-_REWEIGHINGS = 8
+_ROUNDS = 8
+_WIDE_NETWORK = 256
 
 
 @dataclass
@@ -30,52 +32,108 @@ class Trainer:
     generator: torch.Generator
 
     def __post_init__(self) -> None:
-        self.tolerance = self.examples.features.new_ones(len(self.examples.features))
+        self.tolerance = self.examples.positions.new_ones(len(self.examples.targets))
         """[pixels]: the RMS error of each pixel's block, relative to the typical block's.
 
         Errors are measured in it, so that a clean part of a large capture is fitted as well as it would
         be alone, and not only as well as the roughest part.
         """
 
-    def train(self, encoder: PixelEncoder, field: Field, advance: Advance) -> None:
+    def train(self, encoder: Encoder, field: Field, advance: Advance) -> None:
         examples, preset = self.examples, self.preset
+        rounds, steps = _ROUNDS, max(preset.steps // _ROUNDS, 1)
+        if preset.epochs:
+            batch_size = preset.patches * preset.patch_side**2 * preset.captured
+            rounds, steps = preset.epochs, len(examples.targets) * examples.captured // batch_size + 1
+        parameters = encoder.parameters + field.parameters
         decays = [0.01] * len(encoder.parameters) + [preset.weight_decay] * len(field.parameters)
-        optimiser = Soap(encoder.parameters + field.parameters, decays)
-        haar = (_HAAR * 2 / _NOISE).to(examples.features.device)
-        noises = torch.rand(64, preset.latents, 4 * preset.patches, generator=self.generator) - 0.5
-        noises = (noises * _NOISE).to(haar.device)
-        for step, batch in enumerate(self.batches.draw(preset.steps)):
-            latents = encoder(examples.features.index_select(0, batch.pixels).T)
-            tolerance = self.tolerance[batch.pixels]
-            # The noise stands in for the quantiser, and the differences within a patch for the bits.
-            distortion = self._distortion(field, latents.addcmul(noises[step % 64], tolerance), batch)
-            details = haar @ (latents / tolerance).view(preset.latents, 4, -1)
-            rate = details.abs().log1p().sum() * (preset.rate_weight / (3 * preset.patches))
-            optimiser.step(distortion + rate, learning_rate(preset.learning_rate, step, preset.steps))
-            if step % 50 == 0:
-                advance(step / preset.steps)
-            if not examples.survey.whole and (step + 1) % max(preset.steps // _REWEIGHINGS, 1) == 0:
+        optimiser = OPTIMISERS[preset.optimiser](parameters, decays, preset.learning_rate, rounds * steps)
+        validating = torch.rand(len(self.tolerance), generator=self.generator) < preset.validation
+        counted = (~validating).to(self.tolerance)
+        best: tuple[float, list[Tensor]] | None = None
+        for done in range(rounds):
+            noises = torch.rand(32, preset.latents, 4 * preset.patches, generator=self.generator) - 0.5
+            noises = (noises * _NOISE).to(counted.device)
+            for step, batch in enumerate(self.batches.draw(steps)):
+                with self._precision():
+                    latents = encoder(examples.features_at(batch.surroundings)).flatten(1)
+                    if preset.loss == "l1":
+                        loss = self._l1(field, latents, batch, counted[batch.pixels])
+                    else:
+                        loss = self._rate_distortion(field, latents, batch, noises[step % len(noises)])
+                optimiser.step(loss)
+                if step % 25 == 0:
+                    advance((done + step / steps) / rounds)
+            if validating.any():
+                pixels, photos = np.flatnonzero(validating.numpy()), np.arange(examples.captured)
+                with self._precision():
+                    parts = self.captured_misses(field, encode_all(encoder, examples), pixels, photos)
+                    error = sum(float(misses.abs().sum()) for _, misses in parts)
+                if best is None or error < best[0]:
+                    best = error, [matrix.detach().clone() for matrix in parameters]
+            elif not examples.survey.whole:
                 self._reweigh(encode_all(encoder, examples), field)
+        if best:
+            with torch.no_grad():
+                torch._foreach_copy_(parameters, best[1])
 
     def tune(self, field: Field, latents: Tensor) -> None:
         """Fit `field` to fixed `latents` [pixels, K]."""
         steps = self.preset.tuning_steps
-        optimiser = Soap(field.parameters, [0] * len(field.parameters))
-        for step, batch in enumerate(self.batches.draw(steps)):
-            loss = self._distortion(field, latents.index_select(0, batch.pixels).T, batch)
-            optimiser.step(loss, learning_rate(self.preset.learning_rate / 4, step, steps))
+        optimiser = Soap(field.parameters, [0] * len(field.parameters), self.preset.learning_rate / 4, steps)
+        for batch in self.batches.draw(steps):
+            optimiser.step(self._distortion(field, latents.index_select(0, batch.pixels).T, batch))
 
     def misses(self, field: Field, latents: Tensor, batch: Batch) -> Tensor:
         """[lights, signals, pixels] errors in tolerances, for `latents` [K, pixels]."""
         examples = self.examples
         outputs = field(torch.cat([latents, examples.positions.index_select(0, batch.pixels).T]), batch.basis)
-        signals = torch.bmm(examples.to_signals.expand(len(outputs), -1, -1), outputs)
+        with torch.autocast(outputs.device.type, enabled=False):
+            signals = torch.bmm(examples.to_signals.expand(len(outputs), -1, -1), outputs)
         return (signals - examples.targets_at(batch.pixels, batch.lights)) / self.tolerance[batch.pixels]
+
+    def in_samples(self, misses: Tensor) -> Tensor:
+        """`misses` as errors of R, G and B, or of the one signal."""
+        return torch.linalg.solve(self.examples.to_signals, misses)
+
+    def captured_misses(
+        self, field: Field, latents: Tensor, pixels: np.ndarray, photos: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, Tensor]]:
+        """Parts of `pixels`, each with its plain errors [photos, signals, part]."""
+        examples, device = self.examples, latents.device
+        xs, ys = examples.places()
+        lights = torch.from_numpy(photos).to(device)
+        for zone, part in by_zone(examples.lighting.zone_of(xs[pixels], ys[pixels]), 4096 // len(photos)):
+            chosen = torch.from_numpy(pixels[part]).to(device)
+            batch = Batch(chosen, chosen, lights, examples.basis[zone, lights], lights)
+            with torch.no_grad():
+                misses = self.misses(field, latents[chosen].T, batch) * self.tolerance[chosen]
+            yield part, misses
+
+    def _rate_distortion(self, field: Field, latents: Tensor, batch: Batch, noise: Tensor) -> Tensor:
+        """The noise stands in for the quantiser, and the differences within each 2x2 patch for the bits."""
+        tolerance = self.tolerance[batch.pixels]
+        details = _HAAR.to(latents) @ (latents / (tolerance * (_NOISE / 2))).view(len(latents), 4, -1)
+        rate = details.abs().log1p().sum() * (self.preset.rate_weight / (3 * self.preset.patches))
+        return self._distortion(field, latents.addcmul(noise, tolerance), batch) + rate
 
     def _distortion(self, field: Field, latents: Tensor, batch: Batch) -> Tensor:
         """Between the log of the mean RMS error and the mean of its logs, which is what PSNR averages."""
-        errors = self.misses(field, latents, batch).square().sum((1, 2)) / latents.shape[1] + 3 * ERROR_FLOOR
+        errors = self.misses(field, latents, batch).square().sum((1, 2)) / latents.shape[1] + ERROR_FLOOR
         return 0.3 * (errors.sqrt() @ batch.weights).log() + 0.35 * (errors.log() @ batch.weights)
+
+    def _l1(self, field: Field, latents: Tensor, batch: Batch, counted: Tensor) -> Tensor:
+        return (self.in_samples(self.misses(field, latents, batch)).abs() * counted).mean()
+
+    def _precision(self) -> torch.autocast:
+        """Wide networks train several times faster in bfloat16, on hardware that has it."""
+        kind = self.tolerance.device.type
+        native = (
+            torch.cuda.is_bf16_supported()
+            if kind == "cuda"
+            else torch.cpu.get_capabilities().get("avx512_bf16")
+        )
+        return torch.autocast(kind, torch.bfloat16, bool(native) and max(self.preset.hidden) >= _WIDE_NETWORK)
 
     def _reweigh(self, latents: Tensor, field: Field) -> None:
         survey = self.examples.survey
@@ -87,20 +145,6 @@ class Trainer:
         by_block = np.bincount(pixels // area, errors) / np.bincount(pixels // area)
         self.tolerance = self.tolerance.new_tensor(tolerances(by_block)).repeat_interleave(area)
 
-    def captured_misses(
-        self, field: Field, latents: Tensor, pixels: np.ndarray, photos: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, Tensor]]:
-        """Parts of `pixels`, each with its plain errors [photos, signals, part]."""
-        examples, device = self.examples, latents.device
-        xs, ys = examples.places()
-        lights = torch.from_numpy(photos).to(device)
-        for zone, part in by_zone(examples.lighting.zone_of(xs[pixels], ys[pixels]), 4096 // len(photos)):
-            chosen = torch.from_numpy(pixels[part]).to(device)
-            batch = Batch(chosen, lights, examples.basis[zone, lights], lights)
-            with torch.no_grad():
-                misses = self.misses(field, latents[chosen].T, batch) * self.tolerance[chosen]
-            yield part, misses
-
 
 def by_zone(zones: np.ndarray, size: int) -> Iterator[tuple[int, np.ndarray]]:
     """The indices of `zones`, in parts of about `size` that each lie in one zone."""
@@ -111,11 +155,19 @@ def by_zone(zones: np.ndarray, size: int) -> Iterator[tuple[int, np.ndarray]]:
 
 def tolerances(squared_errors: np.ndarray) -> np.ndarray:
     """RMS errors relative to their geometric mean, within bounds."""
-    logs = 0.5 * np.log(squared_errors + 3 * ERROR_FLOOR)
+    logs = 0.5 * np.log(squared_errors + ERROR_FLOOR)
     return np.exp(logs - logs.mean()).clip(1 / 4, 4)
 
 
 @torch.no_grad()
-def encode_all(encoder: PixelEncoder, examples: Examples) -> Tensor:
-    """[pixels, K]."""
-    return torch.cat([encoder(part.T).T for part in examples.features.split(2048)])
+def encode_all(encoder: Encoder, examples: Examples) -> Tensor:
+    """[pixels, K], a cacheful at a time."""
+    (height, width), margins = examples.survey.size, 2 * encoder.margin
+    features = examples.features.view(-1, height + margins, width + margins, examples.features.shape[1])
+    rows = max(2048 // width, 2 * margins, 1)
+    parts = [
+        encoder(blocks[:, y : y + rows + margins].permute(3, 1, 2, 0)).permute(3, 1, 2, 0).flatten(0, 2)
+        for blocks in features.split(max(rows // height, 1))
+        for y in range(0, height, rows)
+    ]
+    return torch.cat(parts)

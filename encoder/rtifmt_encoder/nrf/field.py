@@ -1,7 +1,4 @@
-"""The encoder, from a pixel's features to its latents, and the field, from latents and light to colour.
-
-Activations are [channels, pixels], and each layer is one matrix with its biases as the last columns.
-"""
+"""The reflectance field in torch: from latents, position and light to colour."""
 
 import math
 from collections.abc import Sequence
@@ -10,37 +7,9 @@ from typing import Self
 
 import torch
 from torch import Tensor
+from torch.nn.functional import elu
 
 from rtifmt.format.header import Architecture
-
-
-def new_layer(
-    outputs: int, inputs: int, gain: float, generator: torch.Generator, device: torch.device
-) -> Tensor:
-    matrix = torch.randn(outputs, inputs + 1, generator=generator) * (gain * math.sqrt(2 / inputs))
-    matrix[:, -1] = 0
-    return matrix.to(device).requires_grad_()
-
-
-def affine(layer: Tensor, x: Tensor) -> Tensor:
-    weights, bias = layer.split([len(x), 1], 1)
-    return torch.addmm(bias, weights, x)
-
-
-class PixelEncoder:
-    """Two ReLU layers beside a linear bypass. The neighbourhood comes to it as blurred features."""
-
-    def __init__(
-        self, inputs: int, width: int, latents: int, generator: torch.Generator, device: torch.device
-    ) -> None:
-        shapes = ((width, inputs, 1.0), (width, width, 1.0), (latents, width + inputs, 0.3))
-        self.parameters = [new_layer(*shape, generator, device) for shape in shapes]
-
-    def __call__(self, features: Tensor) -> Tensor:
-        """[latents, ...] from [features, ...]."""
-        x = features.flatten(1)
-        hidden = affine(self.parameters[1], affine(self.parameters[0], x).relu_()).relu_()
-        return affine(self.parameters[2], torch.cat([hidden, x])).unflatten(1, features.shape[1:])
 
 
 @dataclass(frozen=True)
@@ -76,15 +45,24 @@ class Field:
     def __call__(self, inputs: Tensor, basis: Tensor) -> Tensor:
         """[lights, outputs, pixels] in 0..1, from `inputs` [inputs, pixels] and damped `basis` [lights, terms]."""
         x, lights = inputs, len(basis)
-        for weights, biases in self.layers():
+        for i, (weights, biases) in enumerate(self.layers()):
             outputs, terms, count = weights.shape
-            summed = basis[:, :terms] @ weights.transpose(0, 1).reshape(terms, -1)
             bias = basis[:, : biases.shape[1]] @ biases.T
-            if x is inputs:
-                x = torch.addmm(bias.view(-1, 1), summed.view(-1, count), x).view(lights, outputs, -1)
+            if i:
+                x = x.relu() if self.architecture.activation == "relu" else elu(x)
+            if terms == 1:
+                # Weights that ignore the light take all lights in one product, with channels outermost.
+                flat = x.transpose(0, 1).flatten(1) if i else x
+                x = ((weights[:, 0] @ flat).view(outputs, -1, x.shape[-1]) + bias.T[..., None]).transpose(
+                    0, 1
+                )
+                continue
+            summed = basis[:, :terms] @ weights.transpose(0, 1).reshape(terms, -1)
+            if i:
+                x = torch.baddbmm(bias[..., None], summed.view(lights, outputs, count), x)
             else:
-                x = torch.baddbmm(bias[..., None], summed.view(lights, outputs, count), x.relu())
-        return x.sigmoid()
+                x = torch.addmm(bias.view(-1, 1), summed.view(-1, count), x).view(lights, outputs, -1)
+        return x.float().sigmoid()
 
 
 def damping(terms: int) -> Tensor:

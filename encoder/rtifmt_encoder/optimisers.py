@@ -1,8 +1,4 @@
-"""SOAP (Vyas et al. 2024): Adam in the eigenbasis of each matrix's gradient covariances.
-
-The field's inputs are products of latents and harmonics, which are strongly correlated. For matrices this
-small the rotations cost little, and training needs about half of Adam's steps.
-"""
+"""Optimisers over lists of matrices, each with its own schedule for a known number of steps."""
 
 import math
 from collections.abc import Sequence
@@ -13,17 +9,38 @@ from torch import Tensor
 _MOMENTUM, _VARIANCE, _COVARIANCE = 0.9, 0.98, 0.95
 
 
+class Adam:
+    """As the NRF paper runs it: no weight decay, and a tenth of the rate for the last 10 epochs of 35."""
+
+    def __init__(self, matrices: Sequence[Tensor], decays: Sequence[float], rate: float, steps: int) -> None:
+        self._adam = torch.optim.Adam(matrices, rate, fused=True)
+        self._schedule = torch.optim.lr_scheduler.MultiStepLR(self._adam, [steps * 25 // 35], 0.1)
+
+    def step(self, loss: Tensor) -> None:
+        self._adam.zero_grad()
+        loss.backward()
+        self._adam.step()
+        self._schedule.step()
+
+
 class Soap:
-    def __init__(self, matrices: Sequence[Tensor], decays: Sequence[float]) -> None:
-        self._matrices, self._decays = list(matrices), decays
+    """SOAP (Vyas et al. 2024): Adam in the eigenbasis of each matrix's gradient covariances.
+
+    A field's inputs are products of latents and harmonics, which are strongly correlated, and for matrices
+    this small the rotations cost little. The rate has a short warm-up, then falls in a line to zero.
+    """
+
+    def __init__(self, matrices: Sequence[Tensor], decays: Sequence[float], rate: float, steps: int) -> None:
+        self._matrices, self._decays, self._rate, self._steps = list(matrices), decays, rate, steps
         self._count = 0
         self._means = [torch.zeros_like(matrix) for matrix in matrices]
         self._squares = [torch.zeros_like(matrix) for matrix in matrices]
         self._covariances = [[matrix.new_zeros(n, n) for n in matrix.shape] for matrix in matrices]
         self._bases = [[torch.eye(n, device=matrix.device) for n in matrix.shape] for matrix in matrices]
 
-    def step(self, loss: Tensor, rate: float) -> None:
+    def step(self, loss: Tensor) -> None:
         gradients = torch.autograd.grad(loss, self._matrices)
+        rate = self._rate * min((self._count + 1) / 25, 1 - self._count / self._steps)
         self._count += 1
         count = self._count
         with torch.no_grad():
@@ -65,6 +82,4 @@ def _eigenvectors(covariance: Tensor) -> Tensor:
     return torch.linalg.eigh(scaled)[1].T.contiguous()
 
 
-def learning_rate(peak: float, step: int, steps: int) -> float:
-    """A short warm-up, then a straight line to zero."""
-    return peak * min((step + 1) / 25, 1 - step / steps)
+OPTIMISERS: dict[str, type[Adam] | type[Soap]] = {"adam": Adam, "soap": Soap}
