@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,6 +11,9 @@ from rtifmt.capture.options import CaptureOptions
 from rtifmt.cli.capture_options import capture_options
 from rtifmt.cli.text import echo_table
 from rtifmt.extras import needs_extra
+
+if TYPE_CHECKING:
+    from rtifmt.quality.scores import Scores
 
 
 @click.command("eval")
@@ -19,6 +23,7 @@ from rtifmt.extras import needs_extra
 @click.option(
     "--error-maps", type=click.Path(path_type=Path), metavar="FOLDER", help="Save a map for each photo."
 )
+@click.option("--lpips", is_flag=True, help="Add LPIPS-VGG. It is slow, and downloads VGG16 (550 MB) once.")
 @click.option("--force", is_flag=True, help="Replace error maps that exist.")
 @capture_options
 def command(
@@ -26,27 +31,32 @@ def command(
     mlic: Path,
     as_json: bool,
     error_maps: Path | None,
+    lpips: bool,
     force: bool,
     capture_options: CaptureOptions,
 ) -> None:
     """Score a file against photos.
 
-    Photos that the file was trained on are scored apart from those it has never seen. Give the capture options
-    that it was encoded with.
+    Photos that the file was trained on are scored apart from those it has never seen. Give the capture
+    options that it was encoded with.
     """
     with needs_extra("encode", "rtifmt eval"):
         from rtifmt.quality.error_maps import ErrorMaps
         from rtifmt.quality.evaluate import evaluate
 
-    result = evaluate(file, mlic, capture_options, ErrorMaps(error_maps, force) if error_maps else None)
+    on_errors = ErrorMaps(error_maps, force) if error_maps else None
+    result = evaluate(file, mlic, capture_options, on_errors, lpips=lpips)
     if as_json:
         click.echo(json.dumps(dataclasses.asdict(result), indent=2))
         return
+    groups = (("Captured", result.captured), ("Held out", result.held_out))
     echo_table(
-        {
-            f"{label} ({len(scores.photos)} photos)": f"PSNR {scores.psnr:.2f} dB luma, {scores.psnr_rgb:.2f} dB RGB; "
-            f"RMSE {scores.rmse:.4f}" + (f"; SSIM {scores.ssim:.4f}" if scores.ssim is not None else "")
-            for label, scores in (("Captured", result.captured), ("Held out", result.held_out))
-            if scores
-        }
+        {f"{label} ({len(scores.photos)} photos)": _text(scores) for label, scores in groups if scores}
+    )
+
+
+def _text(scores: "Scores") -> str:
+    optional = (("SSIM", scores.ssim, 4), ("CIEDE2000", scores.ciede2000, 2), ("LPIPS", scores.lpips, 4))
+    return f"PSNR {scores.psnr:.2f} dB luma, {scores.psnr_rgb:.2f} dB RGB; RMSE {scores.rmse:.4f}" + "".join(
+        f"; {name} {value:.{digits}f}" for name, value, digits in optional if value is not None
     )

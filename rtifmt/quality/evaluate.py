@@ -1,8 +1,6 @@
 """Scores a file against photos, through the real decoder."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import fmean
 
 import numpy as np
 
@@ -13,36 +11,11 @@ from rtifmt.format.errors import CaptureError
 from rtifmt.format.grid import Grid
 from rtifmt.format.output import PathLike
 from rtifmt.format.source import Sourceable
-from rtifmt.quality import metrics
+from rtifmt.quality.scores import OnErrors, Scores, score_pictures
 from rtifmt_decoder.image import Image
-
-OnErrors = Callable[[str, np.ndarray], None]
-"""Called with a photo's name and its luma error, float32 [H, W] as a signed share of white."""
 
 _NEAR_LIGHT_TILE = 64
 _SAME_LIGHT = 1e-4
-
-
-@dataclass(frozen=True)
-class PhotoScore:
-    name: str
-    psnr: float
-    """Of luma, in dB."""
-    psnr_rgb: float
-    rmse: float
-    """Of RGB, as a share of white."""
-    ssim: float | None
-
-
-@dataclass(frozen=True)
-class Scores:
-    """Each figure is the mean over the photos."""
-
-    psnr: float
-    psnr_rgb: float
-    rmse: float
-    ssim: float | None
-    photos: tuple[PhotoScore, ...]
 
 
 @dataclass(frozen=True)
@@ -58,6 +31,8 @@ def evaluate(
     photos: PathLike | Capture,
     options: CaptureOptions | None = None,
     on_errors: OnErrors | None = None,
+    *,
+    lpips: bool = False,
 ) -> Evaluation:
     """Score a file against a capture, keeping the photos that it was trained on apart from the others."""
     image = file if isinstance(file, Image) else Image(file)
@@ -65,16 +40,27 @@ def evaluate(
     gaps = np.abs(capture.lights[:, None] - image.lights).max(axis=2).min(axis=1, initial=1)
     seen = (gaps < _SAME_LIGHT) & np.array([name not in image.header.held_out for name in capture.names])
     captured, held_out = (
-        compare(image, capture.select(np.flatnonzero(chosen)), on_errors=on_errors) if chosen.any() else None
+        compare(image, capture.select(np.flatnonzero(chosen)), on_errors=on_errors, lpips=lpips)
+        if chosen.any()
+        else None
         for chosen in (seen, ~seen)
     )
     return Evaluation(captured, held_out)
 
 
 def compare(
-    file: Sourceable | Image, capture: Capture, ssim: bool = True, on_errors: OnErrors | None = None
+    file: Sourceable | Image,
+    capture: Capture,
+    ssim: bool = True,
+    on_errors: OnErrors | None = None,
+    *,
+    ciede2000: bool | None = None,
+    lpips: bool = False,
 ) -> Scores:
-    """Score every photo of `capture` against the render at its light."""
+    """Score every photo of `capture` against the render at its light.
+
+    CIEDE2000 is measured when SSIM is, unless `ciede2000` says otherwise.
+    """
     image = file if isinstance(file, Image) else Image(file)
     width, height = capture.photos.width, capture.photos.height
     if (width, height) != (image.width, image.height):
@@ -82,28 +68,9 @@ def compare(
             f"the photos are {width}x{height}, but {image.name} is {image.width}x{image.height}; "
             "give the crop that it was encoded with"
         )
-    peak, scores = 2**capture.photos.depth - 1, []
-    for index, name in enumerate(capture.names):
-        photo = np.broadcast_to(capture.photo(index), (height, width, 3))
-        picture = _as_photographed(image, capture, index, photo.dtype)
-        truth, luma = metrics.luma(photo), metrics.luma(picture)
-        error = metrics.rmse(picture, photo, peak)
-        similarity = metrics.ssim(luma, truth, peak) if ssim else None
-        scores.append(
-            PhotoScore(
-                name, metrics.psnr(metrics.rmse(luma, truth, peak)), metrics.psnr(error), error, similarity
-            )
-        )
-        if on_errors:
-            on_errors(name, (luma - truth) / peak)
-    similarities = [score.ssim for score in scores if score.ssim is not None]
-    return Scores(
-        fmean(score.psnr for score in scores),
-        fmean(score.psnr_rgb for score in scores),
-        fmean(score.rmse for score in scores),
-        fmean(similarities) if similarities else None,
-        tuple(scores),
-    )
+    dtype = np.dtype(f"uint{capture.photos.depth}")
+    pictures = (_as_photographed(image, capture, index, dtype) for index in range(len(capture.names)))
+    return score_pictures(pictures, capture, ssim, on_errors, ciede2000=ciede2000, lpips=lpips)
 
 
 def _as_photographed(image: Image, capture: Capture, index: int, dtype: np.dtype) -> np.ndarray:

@@ -10,6 +10,7 @@ _BT601 = np.array([0.299, 0.587, 0.114], np.float32)
 _ROWS = 256
 _SSIM_WINDOW = 7
 MAX_PSNR = 100.0
+COLOUR_SAMPLE = 1 << 18
 
 
 def luma(picture: np.ndarray) -> np.ndarray:
@@ -37,7 +38,7 @@ def psnr(error: float) -> float:
 
 
 def ssim(a: np.ndarray, b: np.ndarray, peak: int) -> float | None:
-    """scikit-image's SSIM of two lumas, taken in bands to bound its memory. None if its window does not fit."""
+    """scikit-image's SSIM of two lumas, in bands to bound its memory. None if its window does not fit."""
     with needs_extra("encode", "SSIM"):
         from skimage.metrics import structural_similarity
     valid = len(a) - (_SSIM_WINDOW - 1)
@@ -49,3 +50,21 @@ def ssim(a: np.ndarray, b: np.ndarray, peak: int) -> float | None:
         band = structural_similarity(a[rows].astype(float), b[rows].astype(float), data_range=peak)
         total += band * min(_ROWS, valid - y)
     return float(total / valid)
+
+
+def ciede2000(a: np.ndarray, b: np.ndarray, peak: int) -> float:
+    """The mean CIEDE2000 difference of two pictures, read as sRGB under D65.
+
+    Above `COLOUR_SAMPLE` pixels it is the mean of that many, which bounds its time and memory. They are
+    always the same ones, and scattered, since a grid could fall in step with a weave or with JPEG blocks.
+    """
+    with needs_extra("encode", "CIEDE2000"):
+        from skimage.color import deltaE_ciede2000, rgb2lab
+    height, width, _ = a.shape
+    if height * width > COLOUR_SAMPLE:
+        chosen = np.divmod(
+            np.sort(np.random.default_rng(0).integers(height * width, size=COLOUR_SAMPLE)), width
+        )
+        a, b = a[chosen], b[chosen]
+    labs = (rgb2lab(picture.astype(np.float32) / peak) for picture in (a, b))
+    return float(deltaE_ciede2000(*labs).mean(dtype=np.float64))
