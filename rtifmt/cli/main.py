@@ -19,6 +19,7 @@ COMMANDS = (
     "check",
     "lights",
     "batch",
+    "synth",
     "demo",
 )
 

@@ -1,0 +1,1 @@
+"""Renders a synthetic capture with Mitsuba 3."""
