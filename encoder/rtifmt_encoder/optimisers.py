@@ -17,9 +17,9 @@ class Adam:
         self._schedule = torch.optim.lr_scheduler.MultiStepLR(self._adam, [steps * 25 // 35], 0.1)
 
     def step(self, loss: Tensor) -> None:
-        self._adam.zero_grad()
         loss.backward()
         self._adam.step()
+        self._adam.zero_grad()
         self._schedule.step()
 
 

@@ -29,7 +29,7 @@ class Preset:
 
     # A training step
     patches: int = 80
-    patch_side: int = 2
+    """Of 2x2 pixels."""
     captured: int = 6
     between: int = 4
     """Captured lights, and lights between them."""
@@ -102,8 +102,7 @@ PRESETS = {
             components=14,
             chroma_components=3,
             context=0,
-            patches=2,
-            patch_side=12,
+            patches=64,
             captured=16,
             between=0,
             loss="l1",

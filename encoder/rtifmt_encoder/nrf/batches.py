@@ -20,9 +20,9 @@ _ALL_RARE_SHARE = 0.08
 @dataclass(frozen=True)
 class Batch:
     pixels: Tensor
-    """[side x side x patches], in that order."""
+    """[2 x 2 x patches], in that order."""
     surroundings: Tensor
-    """[side + 2 margin, side + 2 margin, patches]: indices into the features."""
+    """[2 + 2 reach, 2 + 2 reach, patches]: indices into the encoder's shared planes."""
     lights: Tensor
     basis: Tensor
     """[lights, terms]."""
@@ -54,22 +54,18 @@ class Batches:
         corners = np.empty((steps, 1, preset.patches), np.int64)
         for zone, members in self._members.items():
             corners[zones == zone] = rng.choice(members, corners[zones == zone].shape, p=self._odds[zone])
-        (height, width), side, margin = (
-            examples.survey.size,
-            preset.patch_side,
-            ENCODERS[preset.encoder].margin,
-        )
+        (height, width), reach = examples.survey.size, ENCODERS[preset.encoder].reach
         block, y, x = np.unravel_index(corners, (len(examples.survey.corners), height, width))
-        x, y = (x - side // 2).clip(0, max(width - side, 0)), (y - side // 2).clip(0, max(height - side, 0))
+        x, y = np.minimum(x, max(width - 2, 0)), np.minimum(y, max(height - 2, 0))
 
         def indices(extra: int) -> Tensor:
-            offsets = np.arange(side + extra)[:, None]
+            offsets = np.arange(2 + extra)[:, None]
             xs, ys = np.minimum(x + offsets, width + extra - 1), np.minimum(y + offsets, height + extra - 1)
             return torch.from_numpy(
                 (block * (height + extra) + ys)[:, :, None] * (width + extra) + xs[:, None]
             ).to(device)
 
-        pixels, surroundings = indices(0).flatten(1), indices(2 * margin)
+        pixels, surroundings = indices(0).flatten(1), indices(2 * reach)
 
         between = len(examples.lighting.between)
         drawn = [

@@ -20,9 +20,9 @@ from rtifmt_encoder.nrf.field import Field
 from rtifmt_encoder.nrf.fit import Fit
 from rtifmt_encoder.nrf.latents import LatentStream, whole_planes
 from rtifmt_encoder.nrf.levels import Squares, level_fields, network_count
+from rtifmt_encoder.nrf.planes import encode_all
 from rtifmt_encoder.nrf.rate_control import search_step
 from rtifmt_encoder.nrf.sensitivity import GAIN, Sensitivity, Whitening
-from rtifmt_encoder.nrf.training import encode_all
 from rtifmt_encoder.nrf.weight_coding import field_of, quantised_layers
 from rtifmt_encoder.progress import Progress
 

@@ -44,10 +44,6 @@ class Examples:
     def captured(self) -> int:
         return len(self.lighting.captured)
 
-    def features_at(self, surroundings: Tensor) -> Tensor:
-        """[F, ...] for indices into `features`."""
-        return self.features.index_select(0, surroundings.flatten()).T.unflatten(1, surroundings.shape)
-
     def targets_at(self, pixels: Tensor, lights: Tensor) -> Tensor:
         """float32 [lights, signals, pixels]."""
         chosen = self.targets.index_select(0, pixels).permute(1, 2, 0).index_select(0, lights)

@@ -22,10 +22,17 @@ class Field:
     def new(cls, architecture: Architecture, generator: torch.Generator, device: torch.device) -> Self:
         layers = []
         for layer, inputs in zip(architecture.layers, architecture.inputs, strict=True):
-            gain = math.sqrt(2 / inputs) * (0.1 if layer is architecture.layers[-1] else 0.5)
+            gain = math.sqrt(2 / inputs) * (0.1 if len(layers) + 1 == len(architecture.layers) else 0.5)
             weights = torch.randn(layer.outputs, layer.weight_terms, inputs, generator=generator) * gain
             weights[:, 1:] *= 0.3
-            layers.append((weights.to(device), torch.zeros(layer.outputs, layer.bias_terms, device=device)))
+            biases = torch.zeros(layer.outputs, layer.bias_terms)
+            if layer.weight_terms == 1:  # the light has no other way in
+                biases[:, 1:] = (
+                    torch.randn(biases[:, 1:].shape, generator=generator)
+                    * gain
+                    / damping(layer.bias_terms)[1:]
+                )
+            layers.append((weights.to(device), biases.to(device)))
         return cls.of(architecture, layers)
 
     @classmethod

@@ -74,7 +74,9 @@ class LatentStream:
             inputs = features_of(
                 self._preset, lighting, around[:, :, x : x + _COLUMNS + margin], columns, rows
             )
-            latents = self._encoder(torch.from_numpy(inputs[..., None]).to(matrix.device))[..., 0]
+            latents = self._encoder(
+                self._encoder.shared(torch.from_numpy(inputs[..., None]).to(matrix.device))
+            )[..., 0]
             out[:, :, x : x + _COLUMNS] = torch.addmm(offset, matrix, latents.flatten(1)).view_as(latents)
 
         thread_map(fill, range(0, width, _COLUMNS))

@@ -71,9 +71,7 @@ class Whitening:
     def of(cls, trainer: Trainer, sensitivity: Sensitivity, latents: Tensor) -> Self:
         values, axes = torch.linalg.eigh(sensitivity.latents.double())
         root = (axes * values.clamp(min=max(1e-5 * float(values[-1]), 1e-12)).sqrt()).T / GAIN
-        patches = torch.cat(
-            [batch.pixels.view(trainer.preset.patch_side**2, -1) for batch in trainer.batches.draw(100)], 1
-        )
+        patches = torch.cat([batch.pixels.view(4, -1) for batch in trainer.batches.draw(100)], 1)
         differences = latents[patches].diff(dim=0).flatten(0, 1).double() @ root.T
         # Bits grow with the log of a detail, so the few largest must not choose the axes alone.
         sizes = differences.norm(dim=1, keepdim=True)

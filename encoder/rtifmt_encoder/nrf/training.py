@@ -11,6 +11,7 @@ from rtifmt_encoder.nrf.batches import Batch, Batches
 from rtifmt_encoder.nrf.encoders import Encoder
 from rtifmt_encoder.nrf.examples import Examples
 from rtifmt_encoder.nrf.field import Field
+from rtifmt_encoder.nrf.planes import TrainingPlanes, encode_all
 from rtifmt_encoder.optimisers import OPTIMISERS, Soap
 from rtifmt_encoder.presets import Preset
 from rtifmt_encoder.progress import Advance
@@ -43,7 +44,7 @@ class Trainer:
         examples, preset = self.examples, self.preset
         rounds, steps = _ROUNDS, max(preset.steps // _ROUNDS, 1)
         if preset.epochs:
-            batch_size = preset.patches * preset.patch_side**2 * preset.captured
+            batch_size = 4 * preset.patches * preset.captured
             rounds, steps = preset.epochs, len(examples.targets) * examples.captured // batch_size + 1
         parameters = encoder.parameters + field.parameters
         decays = [0.01] * len(encoder.parameters) + [preset.weight_decay] * len(field.parameters)
@@ -51,12 +52,14 @@ class Trainer:
         validating = torch.rand(len(self.tolerance), generator=self.generator) < preset.validation
         counted = (~validating).to(self.tolerance)
         best: tuple[float, list[Tensor]] | None = None
+        with self._precision():
+            planes = TrainingPlanes(encoder, examples)
         for done in range(rounds):
             noises = torch.rand(32, preset.latents, 4 * preset.patches, generator=self.generator) - 0.5
             noises = (noises * _NOISE).to(counted.device)
             for step, batch in enumerate(self.batches.draw(steps)):
                 with self._precision():
-                    latents = encoder(examples.features_at(batch.surroundings)).flatten(1)
+                    latents = planes.latents(batch.surroundings)
                     if preset.loss == "l1":
                         loss = self._l1(field, latents, batch, counted[batch.pixels])
                     else:
@@ -157,17 +160,3 @@ def tolerances(squared_errors: np.ndarray) -> np.ndarray:
     """RMS errors relative to their geometric mean, within bounds."""
     logs = 0.5 * np.log(squared_errors + ERROR_FLOOR)
     return np.exp(logs - logs.mean()).clip(1 / 4, 4)
-
-
-@torch.no_grad()
-def encode_all(encoder: Encoder, examples: Examples) -> Tensor:
-    """[pixels, K], a cacheful at a time."""
-    (height, width), margins = examples.survey.size, 2 * encoder.margin
-    features = examples.features.view(-1, height + margins, width + margins, examples.features.shape[1])
-    rows = max(2048 // width, 2 * margins, 1)
-    parts = [
-        encoder(blocks[:, y : y + rows + margins].permute(3, 1, 2, 0)).permute(3, 1, 2, 0).flatten(0, 2)
-        for blocks in features.split(max(rows // height, 1))
-        for y in range(0, height, rows)
-    ]
-    return torch.cat(parts)
