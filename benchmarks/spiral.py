@@ -35,8 +35,10 @@ def plot(errors: Mapping[str, np.ndarray], path_lights: np.ndarray, trained: np.
     panels = figure.subplot_mosaic([list(errors), ["frames"] * len(errors)], height_ratios=[3, 2])
     worst = max(figures[:, 1].max() for figures in errors.values())
     for name, figures in errors.items():
-        dots = panels[name].scatter(*path_lights[:, :2].T, c=figures[:, 1], vmin=0, vmax=worst, s=45)
-        panels[name].scatter(*trained[:, :2].T, marker="+", color="tab:red", s=16, linewidths=0.7)
+        dots = panels[name].scatter(
+            path_lights[:, 0], path_lights[:, 1], c=figures[:, 1], vmin=0, vmax=worst, s=45
+        )
+        panels[name].scatter(trained[:, 0], trained[:, 1], marker="+", color="tab:red", s=16, linewidths=0.7)
         panels[name].set(
             title=name, aspect="equal", xlabel="light x (+ marks training lights)", ylabel="light y"
         )
