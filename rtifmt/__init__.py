@@ -26,8 +26,11 @@ if TYPE_CHECKING:
     from rtifmt_decoder.image import Image, open
     from rtifmt_decoder.lights import light_from_angles
     from rtifmt_encoder.api import encode
+    from rtifmt_encoder.batch.api import encode_collection
+    from rtifmt_encoder.presets import PRESETS, Preset
 
 __all__ = [
+    "PRESETS",
     "ArgumentError",
     "Capture",
     "CaptureError",
@@ -38,8 +41,10 @@ __all__ = [
     "Image",
     "MissingExtraError",
     "OutputError",
+    "Preset",
     "compare",
     "encode",
+    "encode_collection",
     "evaluate",
     "export",
     "light_from_angles",
@@ -52,8 +57,11 @@ _HOMES = {
     "CaptureOptions": "rtifmt.capture.options",
     "Environment": "rtifmt_decoder.environment",
     "Image": "rtifmt_decoder.image",
+    "PRESETS": "rtifmt_encoder.presets",
+    "Preset": "rtifmt_encoder.presets",
     "compare": "rtifmt.quality.evaluate",
     "encode": "rtifmt_encoder.api",
+    "encode_collection": "rtifmt_encoder.batch.api",
     "evaluate": "rtifmt.quality.evaluate",
     "export": "rtifmt.interop.export",
     "light_from_angles": "rtifmt_decoder.lights",

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from numbers import Integral, Real
 from pathlib import Path
 
 import torch
@@ -25,6 +24,7 @@ from rtifmt_encoder.nrf.lighting import Lighting
 from rtifmt_encoder.nrf.survey import fits_whole
 from rtifmt_encoder.presets import PRESETS, Preset
 from rtifmt_encoder.progress import Progress, Report
+from rtifmt_encoder.request import check_request
 
 MIN_PHOTOS = 3
 
@@ -76,7 +76,7 @@ def encode(
     as soon as it is known, which is before training.
     """
     started = time.perf_counter()
-    _check(preset, bpp, color, holdout, seed)
+    check_request(preset, bpp, color, holdout, seed, device)
     chosen = preset if isinstance(preset, Preset) else PRESETS[preset]
     target, chosen_device = check_output(out, force), _device(device)
     archive = isinstance(source, str | os.PathLike) and is_archive(source)
@@ -87,6 +87,9 @@ def encode(
         raise CaptureError(
             f"encoding needs at least {MIN_PHOTOS} photos, and there are {len(capture.lights)}"
         )
+    if left_out:
+        for _ in whole.select(left_out).photos.strips(32):
+            pass  # a damaged test photo is reported now, not after training
     warnings: list[str] = []
 
     def note(message: str) -> None:
@@ -105,14 +108,19 @@ def encode(
     stages = Progress(_costs(capture, chosen), progress)
     with new_file(target, force) as file, scratch_file(target) as scratch, torch_settings():
         fitted = fit(
-            capture, Lighting.of(capture, chosen), chosen, color, int(seed), chosen_device, stages, note
+            capture,
+            Lighting.of(capture, chosen),
+            chosen,
+            color,
+            int(seed),
+            chosen_device,
+            stages,
+            None if archive else note,
         )
         header = header_for(capture, fitted, held_out, settings)
         psnr = Compressor(capture, fitted, header, scratch, stages).write(file, bpp)
         del fitted
         size = file.tell()
-        file.flush()
-        # Scored before the file is given its name, so that an unreadable test photo leaves nothing behind.
         scores = compare(file, whole.select(left_out), ssim=False) if left_out else None
     return Summary(
         target,
@@ -130,21 +138,7 @@ def encode(
     )
 
 
-def _check(preset: object, bpp: object, color: str, holdout: object, seed: object) -> None:
-    if not isinstance(preset, Preset) and preset not in list(PRESETS):
-        raise ArgumentError(f"the preset must be one of {', '.join(PRESETS)}; got {preset!r}")
-    if color not in ("rgb", "luminance"):
-        raise ArgumentError(f"the color must be rgb or luminance; got {color!r}")
-    if bpp is not None and not (isinstance(bpp, Real) and 0.01 <= float(bpp) <= 1000):
-        raise ArgumentError(f"bpp must be a number from 0.01 to 1000; got {bpp!r}")
-    for name, value in (("holdout", holdout), ("seed", seed)):
-        if not (isinstance(value, Integral) and 0 <= int(value) < 2**63):
-            raise ArgumentError(f"{name} must be a whole number, 0 or more; got {value!r}")
-
-
 def _device(name: str) -> torch.device:
-    if name not in ("auto", "cpu", "cuda"):
-        raise ArgumentError(f"the device must be auto, cpu or cuda; got {name!r}")
     if name == "cuda" and not torch.cuda.is_available():
         raise ArgumentError("torch finds no CUDA device; use --device cpu")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")

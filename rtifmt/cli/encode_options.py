@@ -6,13 +6,14 @@ from typing import Any
 import click
 
 from rtifmt_encoder.presets import PRESETS
+from rtifmt_encoder.request import COLORS, DEVICES
 
 _OPTIONS = (
     click.option("--preset", type=click.Choice(list(PRESETS)), default="default", show_default=True),
     click.option("--bpp", type=float, metavar="X", help="Aim at this size, in bits per pixel."),
     click.option(
         "--color",
-        type=click.Choice(["rgb", "luminance"]),
+        type=click.Choice(COLORS),
         default="rgb",
         show_default=True,
         help="With luminance, each pixel keeps one hue and saturation under every light.",
@@ -21,7 +22,7 @@ _OPTIONS = (
         "--holdout", type=int, default=0, metavar="N", help="Leave N photos out, and score on them."
     ),
     click.option("--seed", type=int, default=0, metavar="N", help="The same seed gives the same file."),
-    click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True),
+    click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True),
 )
 
 

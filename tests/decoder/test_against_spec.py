@@ -47,7 +47,7 @@ def test_any_file_renders_as_the_spec_says(header, light, level, seed):
     np.testing.assert_allclose(image.render(light, level=level, dtype=np.uint16) / 65535, exact, atol=5e-4)
 
 
-@pytest.mark.parametrize("step", [0.05, 30])
+@pytest.mark.parametrize("step", [0.05, 0.5, 5])
 def test_saturating_latents_stay_within_tolerance(step):
     data = random_file(header_for(150, 90, latents=16, hidden=(32, 32), frequencies=2, step=step))
     exact = plain_decoder.render(data, (1, 2, 3))

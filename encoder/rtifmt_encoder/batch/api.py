@@ -17,6 +17,7 @@ from rtifmt.format.reader import Reader
 from rtifmt_encoder.batch.job import Job, Outcome
 from rtifmt_encoder.batch.local import default_jobs, run_locally
 from rtifmt_encoder.batch.plan import find_sources, output_names
+from rtifmt_encoder.request import check_request
 
 
 def encode_collection(
@@ -37,6 +38,7 @@ def encode_collection(
     each outcome as soon as it is known, with the number known and the total. `warn` gets the warnings that
     concern the whole run.
     """
+    check_request(**keywords)
     if jobs is not None and not (isinstance(jobs, Integral) and jobs >= 1):
         raise ArgumentError(f"jobs must be a whole number, 1 or more; got {jobs!r}")
     if jobs is not None and scheduler is not None:

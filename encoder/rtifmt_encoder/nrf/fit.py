@@ -40,16 +40,18 @@ def fit(
     seed: int,
     device: torch.device,
     progress: Progress,
-    warn: Callable[[str], None],
+    warn: Callable[[str], None] | None,
 ) -> Fit:
+    """`warn` gets the photos that disagree with their lights; without it, they are not looked for."""
     rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
     photos, kind = capture.photos, ENCODERS[preset.encoder]
     margin = max(teacher_inputs.MARGIN, features.MARGIN + kind.margin)
     surveyed, thumbnails = survey(
         photos, len(capture.lights), preset.samples, margin, rng, progress.stage("reading")
     )
-    for suspect in find_suspects(thumbnails, capture.lights, capture.names):
-        warn(suspect.message)
+    if warn:
+        for suspect in find_suspects(thumbnails, capture.lights, capture.names):
+            warn(suspect.message)
     dark = photos.depth == 16 and float(np.median(thumbnails.mean(axis=0))) < _DARK
     del thumbnails
 

@@ -1,0 +1,110 @@
+"""Decoding speed, as ratios to torch networks, JPEG decoding and Python's start-up in the same run."""
+
+import io
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+
+import click
+import numpy as np
+import PIL.Image
+import torch
+
+import rtifmt
+from benchmarks import large_captures, results
+from rtifmt.format.threads import thread_map
+
+WIDTH, HEIGHT = 1920, 1080
+NEURALRTI, PAPER = (11, 50, 50, 3), (36, 256, 256, 256, 256, 3)
+LIGHT = (0.5, 0.3, 0.8)
+
+
+def best_seconds(work: Callable[[], object], rounds: int) -> float:
+    work()
+    times = []
+    for _ in range(rounds):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+@torch.inference_mode()
+def torch_rate(widths: tuple[int, ...], pixels: int, threads: int) -> float:
+    """Megapixels a second for an ELU network, at the batch size and way of threading that suit it best."""
+    layers = [part for pair in pairwise(widths) for part in (torch.nn.Linear(*pair), torch.nn.ELU())]
+    network, inputs = torch.nn.Sequential(*layers[:-1]).requires_grad_(False), torch.randn(pixels, widths[0])
+    times = []
+    for batch in (1024, 4096, 16384):
+        for inside in {1, threads}:
+            torch.set_num_threads(inside)
+            parts, outside = inputs.split(batch), threads // inside
+            times.append(best_seconds(lambda: thread_map(network, parts, outside), 2))  # noqa: B023
+    return pixels / 1e6 / min(times)
+
+
+def relighting(file: Path) -> list[list[str]]:
+    image, out = rtifmt.open(file), np.empty((HEIGHT, WIDTH, 3), np.uint8)
+    jpeg = io.BytesIO()
+    PIL.Image.fromarray(image.render(LIGHT)).save(jpeg, "JPEG", quality=95, subsampling=0)
+
+    def figures(threads: int) -> list[float]:
+        rate = WIDTH * HEIGHT / 1e6 / best_seconds(lambda: image.render(LIGHT, out=out, threads=threads), 40)
+        first = best_seconds(lambda: rtifmt.open(file).render(LIGHT, threads=threads), 5)
+        nine = best_seconds(
+            lambda: thread_map(
+                lambda _: PIL.Image.open(io.BytesIO(jpeg.getvalue())).load(), range(9), threads
+            ),
+            5,
+        )
+        small, wide = torch_rate(NEURALRTI, 1 << 19, threads), torch_rate(PAPER, 1 << 15, threads)
+        return [rate, rate / small, rate / wide, 1000 * first, first / nine]
+
+    one, two = figures(1), figures(2)
+    labels = {
+        "Re-render, MP/s": "{:.0f}",
+        "Against NeuralRTI's decoder in torch": "{:.1f}x",
+        "Against the paper's network in torch": "{:.0f}x",
+        "Open and first render, ms": "{:.0f}",
+        "The same, against decoding nine JPEGs": "{:.2f}x the time",
+    }
+    rows = [
+        [label, form.format(a), form.format(b)]
+        for (label, form), a, b in zip(labels.items(), one, two, strict=True)
+    ]
+    return [*rows, ["Two threads against one", "", f"{two[0] / one[0]:.2f}x"]]
+
+
+def start_up(file: Path) -> list[list[str]]:
+    def seconds(*arguments: object) -> float:
+        return best_seconds(
+            lambda: subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True), 7
+        )
+
+    numpy = seconds("-c", "import numpy")
+    return [
+        [f"`rtifmt {arguments[0]}`", f"{seconds('-m', 'rtifmt', *arguments) / numpy:.2f}x"]
+        for arguments in (["--help"], ["info", file])
+    ]
+
+
+@click.command()
+@click.argument("data", type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--work", type=click.Path(path_type=Path), default=results.WORK, help="For the capture and its file."
+)
+def main(data: Path, work: Path) -> None:
+    """Time a 2 MP `default` file, made on the first run from DATA/synthmulti. Use a quiet machine."""
+    file = work / "2mp.nrti"
+    if not file.exists():
+        rtifmt.encode(large_captures.build(data, work / "2mp", WIDTH, HEIGHT), file)
+    print(f"{WIDTH}x{HEIGHT}, {8 * file.stat().st_size / WIDTH / HEIGHT:.1f} bpp\n")
+    print(results.markdown(["", "One thread", "Two threads"], relighting(file)), end="\n\n")
+    print(results.markdown(["Command", "Time, against `import numpy`"], start_up(file)))
+
+
+if __name__ == "__main__":
+    main()
