@@ -79,7 +79,7 @@ _NO_CURVE = np.empty(0, np.uint8)
 
 
 def for_each_channel(design: np.ndarray) -> np.ndarray:
-    """Weights [N, 3 terms, 3] from `design` [N, terms], for planes of all red terms, then green, then blue."""
+    """Weights [N, 3 terms, 3] from `design` [N, terms], for all red planes, then green, then blue."""
     return np.einsum("nt,cd->nctd", design, np.eye(3)).reshape(len(design), -1, 3)
 
 
