@@ -6,7 +6,7 @@ export const MODES = {
   specular: {
     label: "Specular enhancement",
     surface: true,
-    settings: { diffuse: ["Colour", 0.4, 0, 1], specular: ["Gloss", 0.7, 0, 1], exponent: ["Sharpness", 75, 1, 150] },
+    settings: { diffuse: ["Colour", 0.4, 0, 1], specular: ["Gloss", 0.7, 0, 1], exponent: ["Sharpness", 75, 5, 150] },
   },
   "diffuse-gain": { label: "Diffuse gain", surface: true, settings: { gain: ["Gain", 2, 1, 10] } },
   unsharp: { label: "Unsharp masking", settings: { amount: ["Amount", 1, 0, 10] } },
@@ -20,7 +20,7 @@ export const PROBES = 16;
 /** The lights under which normals and albedo are fitted. */
 export function probeLights(captured) {
   const targets = range(PROBES).map((k) => {
-    const z = 0.05 + (0.75 * (k + 0.5)) / PROBES;
+    const z = 0.05 + (0.85 * (k + 0.5)) / PROBES;
     const [radius, azimuth] = [Math.sqrt(1 - z * z), 2.4 * k + 0.5];
     return [radius * Math.cos(azimuth), radius * Math.sin(azimuth), z];
   });

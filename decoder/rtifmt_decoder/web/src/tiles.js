@@ -1,4 +1,4 @@
-// The decoded tiles on the GPU: { level, box, chunk, network, latents, scales, surface }.
+// The decoded tiles on the GPU: { level, box, chunk, network, latents, scales, offsets, surface }.
 import { Lru } from "./lru.js";
 
 const CACHE_BYTES = 256e6;
@@ -66,12 +66,12 @@ export class Tiles {
     this.onTile();
   }
 
-  #upload({ width, height, texels, scales }) {
+  #upload({ width, height, texels, scales, offsets }) {
     const { gl } = this.device;
     const layers = scales.length / 4;
     const latents = this.device.texture("RGBA16I", width, height, layers);
     gl.texSubImage3D(latents.kind, 0, 0, 0, 0, width, height, layers, gl.RGBA_INTEGER, gl.SHORT, texels);
     // The 16 bytes a pixel are for a surface, which may follow.
-    return { latents, scales, bytes: texels.byteLength + 16 * width * height };
+    return { latents, scales, offsets, bytes: texels.byteLength + 16 * width * height };
   }
 }

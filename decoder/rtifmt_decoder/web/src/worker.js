@@ -4,21 +4,29 @@ import { boxSize } from "./format/grid.js";
 import { Reader } from "./format/reader.js";
 import { quads } from "./numbers.js";
 
-/** int16 [channels / 4, height, width, 4] and each channel's scale: half the memory of floats, and finer than halves. */
+/**
+ * int16 [channels / 4, height, width, 4], with each channel's scale and offset: half the memory of floats, and
+ * finer than halves.
+ */
 function toTexels({ box, planes }) {
   const [width, height] = boxSize(box);
   const texels = new Int16Array(4 * quads(planes.length) * width * height);
   const scales = new Float32Array(4 * quads(planes.length));
+  const offsets = scales.slice();
   planes.forEach((plane, c) => {
-    let peak = 1e-20;
-    for (let i = 0; i < plane.length; i++) peak = Math.max(peak, Math.abs(plane[i]));
-    scales[c] = peak / 32767;
-    const factor = 32767 / peak;
+    let [low, high] = [Infinity, -Infinity];
+    for (let i = 0; i < plane.length; i++) {
+      if (plane[i] < low) low = plane[i];
+      if (plane[i] > high) high = plane[i];
+    }
+    const middle = (low + high) / 2;
+    const factor = 65534 / Math.max(high - low, 1e-20);
+    [scales[c], offsets[c]] = [1 / factor, middle];
     for (let i = 0, at = (c & ~3) * plane.length + (c & 3); i < plane.length; i++, at += 4) {
-      texels[at] = Math.floor(plane[i] * factor + 0.5);
+      texels[at] = Math.floor((plane[i] - middle) * factor + 0.5);
     }
   });
-  return { width, height, texels, scales };
+  return { width, height, texels, scales, offsets };
 }
 
 let reader;

@@ -61,6 +61,7 @@ export function readHeader(fields) {
   optional("writer", strings);
 
   header.channels = header.latents + (header.color === "luminance" ? 2 : 0);
+  required("origin", list(header.channels, header.channels, number(-1e6, 1e6)));
   header.layers = header.layers.map(([outputs, weightTerms, biasTerms], i, layers) => {
     const inputs = i ? layers[i - 1][0] : header.latents + 2 * header.frequencies.length;
     return { outputs, inputs, weightTerms, biasTerms };

@@ -58,7 +58,7 @@ export class Reader {
    */
   async latents(level, box) {
     const { grid } = this;
-    if (level === grid.last) return emptyRegion(box, this.header.channels);
+    if (level === grid.last) return { box, planes: this.header.origin.map((value) => Float32Array.of(value)) };
     const above = grid.whole(level + 1);
     const even = coarser(coarser(box, 1), -1);
     const tiles = grid.tiles(level, even);

@@ -15,16 +15,21 @@ const FORMULAS = {
   "unsharp-normals": "rgb * reshade(n, n + amount * (n - blurred(p)))",
 };
 
-const THROUGH_PROFILE = `
-  ivec3 i = ivec3(sqrt(shown) * ${CURVE_SIZE - 1}. + .5);
-  shown = toSrgb(primaries * vec3(curve(i.r).r, curve(i.g).g, curve(i.b).b));`;
+const PROFILE = `
+uniform sampler2D curves;
+uniform mat3 primaries;
+vec4 curve(int i) { return texelFetch(curves, ivec2(i, 0), 0); }
+vec3 throughProfile(vec3 samples) {
+  ivec3 i = ivec3(sqrt(samples) * ${CURVE_SIZE - 1}. + .5);
+  return toSrgb(primaries * vec3(curve(i.r).r, curve(i.g).g, curve(i.b).b));
+}`;
 
 export function modeShader(mode, hasProfile) {
   const { surface, unlit, settings } = MODES[mode];
+  const isConverted = hasProfile && mode !== "normals";
   return `
 uniform usampler2D lit, surface;
-uniform sampler2D curves;
-uniform mat3 primaries;
+${isConverted ? PROFILE : ""}
 uniform ivec2 size;
 uniform vec3 light;
 ${Object.keys(settings).map((name) => `uniform float ${name};`).join("\n")}
@@ -44,14 +49,13 @@ vec3 blurred(ivec2 p) {
   return total.rgb / total.a;
 }
 float reshade(vec3 n, vec3 m) { return sqrt((max(dot(normalize(m), light), 0.) + .05) / (max(dot(n, light), 0.) + .05)); }
-vec4 curve(int i) { return texelFetch(curves, ivec2(i, 0), 0); }
 
 void main() {
   ivec2 p = ivec2(gl_FragCoord.xy);
   ${unlit ? "uvec4 fitted = texelFetch(surface, p, 0);" : "vec3 rgb = litAt(p).rgb;"}
   ${surface ? "vec3 n = normalAt(p).xyz;" : ""}
   vec3 shown = clamp(${FORMULAS[mode]}, 0., 1.);
-  ${hasProfile && mode !== "normals" ? THROUGH_PROFILE : ""}
+  ${isConverted ? "shown = throughProfile(shown);" : ""}
   result = ${surface ? "normalAt" : "litAt"}(p).a > 0. ? vec4(shown, 1) : vec4(0);
 }`;
 }

@@ -69,7 +69,7 @@ function colour({ color, latents }) {
 export function networkShader(header, layout, isWide) {
   return `
 uniform isampler2DArray latents;
-uniform vec4 scales[${quads(header.channels)}];
+uniform vec4 scales[${quads(header.channels)}], offsets[${quads(header.channels)}];
 // The target's first pixel, in the level drawn; the tile's first pixel, in its own.
 uniform ivec2 origin, corner;
 // A pixel drawn covers side x side of the tile's, of which every stride-th is sampled.
@@ -78,7 +78,7 @@ uniform vec2 pixelToUv;
 uniform float gain;
 out uvec4 result;
 
-vec4 channels(ivec2 p, int quad) { return vec4(texelFetch(latents, ivec3(p, quad), 0)) * scales[quad]; }
+vec4 channels(ivec2 p, int quad) { return vec4(texelFetch(latents, ivec3(p, quad), 0)) * scales[quad] + offsets[quad]; }
 vec4 activate(vec4 a) { return max(a, 0.)${header.activation === "elu" ? " + (exp(min(a, 0.)) - 1.)" : ""}; }
 vec3 fromHls(float lightness, vec2 chroma) {
   float saturation = min(length(chroma), 1.);

@@ -58,6 +58,7 @@ export class Relighter {
     const values = {
       latents: tile.latents,
       scales: tile.scales,
+      offsets: tile.offsets,
       origin: [window.x0, window.y0],
       corner: [tile.box.x0, tile.box.y0],
       side,
