@@ -16,6 +16,16 @@ from rtifmt_decoder.vector_kernels import BLOCK, GROUP, HAS_DOT_PRODUCTS, run_fi
 _MAX_FIXED_NOISE = 0.007
 
 
+def kernel_layout(
+    weights: np.ndarray, biases: np.ndarray, outputs: int, inputs: int, count: int
+) -> np.ndarray:
+    """float32 [count, outputs x (1 + inputs)] from `weights` [n, o, i] and `biases` [n, o], padded with zeros."""
+    padded = np.zeros((count, outputs, 1 + inputs), np.float32)
+    padded[: len(biases), : biases.shape[1], 0] = biases
+    padded[: len(weights), : weights.shape[1], 1 : 1 + weights.shape[2]] = weights
+    return padded.reshape(count, -1, GROUP, 1 + inputs).swapaxes(2, 3).reshape(count, -1)
+
+
 class Network:
     """A level's weights as float32 [terms, everything], so that a frame is one product."""
 
@@ -23,12 +33,8 @@ class Network:
         columns, shapes = [], []
         inputs = _round_up(len(layers[0].input_scales), 2)
         for layer in layers:
-            weight_terms, used_outputs, used_inputs = layer.integers.shape
-            outputs = _round_up(used_outputs, GROUP)
-            padded = np.zeros((terms, outputs, 1 + inputs), np.float32)
-            padded[: len(layer.biases), :used_outputs, 0] = layer.biases
-            padded[:weight_terms, :used_outputs, 1 : 1 + used_inputs] = layer.weights()
-            columns.append(padded.reshape(terms, -1, GROUP, 1 + inputs).swapaxes(2, 3).reshape(terms, -1))
+            outputs = _round_up(layer.integers.shape[1], GROUP)
+            columns.append(kernel_layout(layer.weights(), layer.biases, outputs, inputs, terms))
             shapes.append((inputs, outputs))
             inputs = outputs
         self.expansion = np.concatenate(columns, axis=1)

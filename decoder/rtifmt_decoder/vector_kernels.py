@@ -139,8 +139,8 @@ def _layer(lane: Any, accumulate: Callable[..., Any], finish: Callable[..., list
     return layer
 
 
-_float_linear = _layer(_F32, _multiply_add, _as_they_are)
-_float_relu = _layer(_F32, _multiply_add, _relu)
+float_linear = _layer(_F32, _multiply_add, _as_they_are)
+float_relu = _layer(_F32, _multiply_add, _relu)
 _fixed_linear = _layer(_I32, _dot_add, _as_they_are)
 _fixed_relu = _layer(_I32, _dot_add, _relu_pairs)
 
@@ -159,12 +159,12 @@ def _exp(x: float) -> float:
 
 
 @kernel
-def _sigmoid(x: float) -> float:
+def sigmoid(x: float) -> float:
     return np.float32(1) / (np.float32(1) + _exp(-x))
 
 
 @kernel
-def _first_aligned(scratch: np.ndarray) -> int:
+def first_aligned(scratch: np.ndarray) -> int:
     """The index of the first 4-byte element that starts a cache line."""
     return (-np.int64(scratch.ctypes.data) & 63) >> 2
 
@@ -180,7 +180,7 @@ def run_float(
     """
     half = shapes.max() * BLOCK
     scratch = np.empty(2 * half + 16, np.float32)
-    start = _first_aligned(scratch)
+    start = first_aligned(scratch)
     for y in range(out.shape[0]):
         for block in range(out.shape[2] // BLOCK):
             here, there, at = start, start + half, 0
@@ -192,9 +192,9 @@ def run_float(
             for n in range(len(shapes)):
                 inputs, outputs, hidden = shapes[n, 0], shapes[n, 1], n + 1 < len(shapes)
                 if hidden and not elu:
-                    _float_relu(scratch, there, scratch, here, weights, at, inputs, outputs)
+                    float_relu(scratch, there, scratch, here, weights, at, inputs, outputs)
                 else:
-                    _float_linear(scratch, there, scratch, here, weights, at, inputs, outputs)
+                    float_linear(scratch, there, scratch, here, weights, at, inputs, outputs)
                 if hidden and elu:
                     values = scratch[there:]
                     for x in range(outputs * BLOCK):
@@ -203,7 +203,7 @@ def run_float(
             for c in range(out.shape[1]):
                 logits, row = scratch[here + c * BLOCK :], out[y, c, block * BLOCK :]
                 for x in range(BLOCK):
-                    row[x] = _sigmoid(logits[x])
+                    row[x] = sigmoid(logits[x])
 
 
 @kernel
@@ -213,7 +213,7 @@ def run_fixed(
     """As `run_float`, for a ReLU network in fixed point. `units` is the value of 1 in each output."""
     half = shapes.max() * BLOCK
     scratch = np.empty(2 * half + 16, np.int32)
-    start = _first_aligned(scratch)
+    start = first_aligned(scratch)
     last = len(shapes) - 1
     for y in range(out.shape[0]):
         for block in range(out.shape[2] // BLOCK):
@@ -228,4 +228,4 @@ def run_fixed(
             for c in range(out.shape[1]):
                 totals, row, unit = scratch[there + c * BLOCK :], out[y, c, block * BLOCK :], units[c]
                 for x in range(BLOCK):
-                    row[x] = _sigmoid(np.float32(totals[x]) * unit)
+                    row[x] = sigmoid(np.float32(totals[x]) * unit)

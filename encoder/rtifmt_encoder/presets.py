@@ -48,10 +48,15 @@ class Preset:
     """The share of the pixels that is kept out of the loss, to choose the best epoch by."""
     teacher_steps: int = 1000
     """0 leaves the targets between the lights to kernel interpolation."""
+    refining_steps: int = 0
+    """Passes of gradient descent on the latents themselves, for a capture that is trained on whole."""
+    refining_rounds: int = 1
     tuning_steps: int = 300
     """Steps on the quantised latents."""
     samples: int = 20_000_000
     """Pixels times photos up to which a capture is trained on whole."""
+    block_samples: int = 6_000_000
+    """Pixels times photos that are taken from a larger one."""
 
     # Rate
     coarseness: float = 0.55

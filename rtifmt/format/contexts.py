@@ -133,10 +133,12 @@ def quantise(
             for y in range(height):
                 _expect_row(state, band, y, weights[c], expected)
                 source, row, kinds = values[c, band, y], out[c, band, y], classes[c, band, y]
+                # The first row looks empty only because nothing lies above it: zeroing it would draw a seam.
+                widest = np.float32(0.65 if y == 0 else np.inf)
                 for x in range(width):
                     kind = _CLASS_OF[expected[x]]
                     kinds[x] = kind
-                    row[x] = abs(source[x]) >= dead_zones[kind]
+                    row[x] = abs(source[x]) >= min(dead_zones[kind], widest)
                 for x in range(width):
                     size = min(max(abs(source[x]) + np.float32(0.42), np.float32(1)), np.float32(MAX_VALUE))
                     row[x] *= np.int16(np.int32(size if source[x] > 0 else -size))

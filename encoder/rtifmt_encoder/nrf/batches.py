@@ -9,10 +9,10 @@ from torch import Tensor
 
 from rtifmt_encoder.nrf.encoders import ENCODERS
 from rtifmt_encoder.nrf.examples import Examples
-from rtifmt_encoder.nrf.survey import COLOUR_BINS, colour_bins
+from rtifmt_encoder.nrf.survey import COLOUR_BINS
 from rtifmt_encoder.presets import Preset
 
-_RARE_SHARE = 0.004
+_RARE_SHARE = 0.008
 _ALL_RARE_SHARE = 0.08
 """Each colour gets at least the first share of the pixels drawn, and all together gain at most the second."""
 
@@ -33,9 +33,7 @@ class Batch:
 class Batches:
     def __init__(self, examples: Examples, preset: Preset, rng: np.random.Generator) -> None:
         self._examples, self._preset, self.rng = examples, preset, rng
-        survey = examples.survey
-        some_photos = np.moveaxis(survey.inner(np.moveaxis(survey.blocks[survey.probe_photos], -1, 1)), 1, -1)
-        bins = colour_bins(some_photos).ravel()
+        bins = examples.colours
         counts = np.bincount(bins, minlength=COLOUR_BINS)
         extra = np.where(counts >= 4, np.maximum(_RARE_SHARE * len(bins) - counts, 0), 0)
         extra *= min(1, _ALL_RARE_SHARE * len(bins) / max(extra.sum(), 1))

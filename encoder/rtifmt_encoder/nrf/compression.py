@@ -1,7 +1,6 @@
 """The second half of encoding: from a trained encoder and field to the bytes of a file."""
 
 import io
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -22,6 +21,7 @@ from rtifmt_encoder.nrf.latents import LatentStream, whole_planes
 from rtifmt_encoder.nrf.levels import Squares, level_fields, network_count
 from rtifmt_encoder.nrf.planes import encode_all
 from rtifmt_encoder.nrf.rate_control import search_step
+from rtifmt_encoder.nrf.refinement import refine
 from rtifmt_encoder.nrf.sensitivity import GAIN, Sensitivity, Whitening
 from rtifmt_encoder.nrf.weight_coding import field_of, quantised_layers
 from rtifmt_encoder.progress import Progress
@@ -72,8 +72,17 @@ class Compressor:
         self._error, self._whitening = sensitivity.error, Whitening.of(fit.trainer, sensitivity, latents)
         self._tolerance = None
         if examples.survey.whole:
-            strips: Iterable[np.ndarray] = [whole_planes(examples, self._whitening(latents))]
-            self._details = Details(header.grid, strips, scratch)
+            stored = self._whitening(latents)
+            if fit.trainer.preset.refining_steps:
+                step = fit.trainer.preset.coarseness * self._error / GAIN
+                for done in range(fit.trainer.preset.refining_rounds):
+                    if done:
+                        noise = torch.rand(stored.shape, generator=fit.trainer.generator) - 0.5
+                        fit.trainer.tune(fit.field, self._whitening.undo(stored + 0.7 * step * noise))
+                    stored = refine(
+                        fit.trainer, self._whitening.absorbed(fit.field), stored, sensitivity, step, advance
+                    )
+            self._details = Details(header.grid, [whole_planes(examples, stored)], scratch)
         else:
             stream = LatentStream(capture.photos, examples, fit.trainer.preset, fit.encoder, self._whitening)
             self._details = Details(header.grid, stream.strips(advance), scratch)

@@ -1,20 +1,20 @@
 """The pixels that a field is trained on, with their features and their targets at every light."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from rtifmt.format.position import position_features
-from rtifmt_encoder.nrf import features, teacher
+from rtifmt_encoder.nrf import features
 from rtifmt_encoder.nrf.encoders import ENCODERS
 from rtifmt_encoder.nrf.field import damping
-from rtifmt_encoder.nrf.interpolation import best_kernel, closeness, spacing
+from rtifmt_encoder.nrf.interpolation import best_kernel
 from rtifmt_encoder.nrf.lighting import Lighting
 from rtifmt_encoder.nrf.signals import TO_SIGNALS, Signals
-from rtifmt_encoder.nrf.survey import Survey
-from rtifmt_encoder.nrf.teacher_inputs import teacher_inputs
+from rtifmt_encoder.nrf.survey import Survey, colour_bins
+from rtifmt_encoder.nrf.targets import all_targets, captured_signals, taught_luma
 from rtifmt_encoder.presets import Preset
 from rtifmt_encoder.progress import Advance
 
@@ -27,6 +27,7 @@ class Examples:
     """Pixels are numbered block by block, then row by row."""
 
     survey: Survey
+    """Without its samples."""
     lighting: Lighting
     projection: features.Projection
     features: Tensor
@@ -39,6 +40,13 @@ class Examples:
     """[zones, N + V, terms] damped harmonics."""
     to_signals: Tensor
     """[signals, outputs]."""
+    colours: np.ndarray
+    """[pixels]: the bin of each mean colour."""
+    chroma: np.ndarray | None
+    """[2, height, width], for the luminance file of a capture that is held whole."""
+    white: float | None
+    shades: Tensor
+    """The argument and, for each pixel, the result of `shade_of`."""
 
     @property
     def captured(self) -> int:
@@ -46,14 +54,29 @@ class Examples:
 
     def targets_at(self, pixels: Tensor, lights: Tensor) -> Tensor:
         """float32 [lights, signals, pixels]."""
-        chosen = self.targets.index_select(0, pixels).permute(1, 2, 0).index_select(0, lights)
-        return chosen.float()
+        rows = (lights[:, None] + pixels * self.targets.shape[1]).flatten()
+        chosen = self.targets.flatten(0, 1).index_select(0, rows).view(len(lights), len(pixels), -1)
+        return chosen.transpose(1, 2).to(torch.float32, memory_format=torch.contiguous_format)
+
+    def mean_output(self) -> Tensor:
+        """[outputs] over a sample of the captured pixels."""
+        sample = self.targets[:: len(self.targets) // 1000 + 1, : self.captured]
+        return torch.linalg.solve(self.to_signals, sample.float().mean((0, 1)))
 
     def places(self) -> tuple[np.ndarray, np.ndarray]:
         """The column and the row of each pixel."""
         columns, rows = self.survey.coordinates()
         xs, ys = np.broadcast_arrays(columns[:, None, :], rows[:, :, None])
         return xs.ravel(), ys.ravel()
+
+
+def shade_of(brightness: Tensor, white: float | None) -> Tensor:
+    """The unit in which the errors of pixels of this mean `brightness` are measured.
+
+    A 16-bit capture is kept for what its shadows hold, so there an error counts for more the further a pixel
+    is below the capture's `white`. For 8 bits, `white` is None and all pixels count alike.
+    """
+    return torch.ones_like(brightness) if white is None else (brightness / white).clamp(1 / 16, 1) ** 0.75
 
 
 def positions_at(preset: Preset, lighting: Lighting, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -83,50 +106,18 @@ def make_examples(
     device: torch.device,
     advance: Advance,
 ) -> Examples:
-    lights, count = lighting.captured, len(lighting.captured)
-    (height, width), blocks = survey.size, survey.blocks.shape[1]
-    targets = torch.empty(
-        (blocks * height * width, count + len(lighting.between), signals.count), dtype=torch.half
-    )
-    luma = np.empty(survey.blocks.shape[:-1], np.float32)
-    by_photo = torch.empty((count, signals.count, len(targets)), dtype=torch.half)
-    for n, photo in enumerate(survey.blocks):
-        values = signals.of(photo[None])[:, 0]
-        luma[n], by_photo[n] = values[0], torch.from_numpy(survey.inner(values)).flatten(1)
-    sample = by_photo[
-        ..., torch.randperm(len(targets), generator=generator)[:_STATISTICS_PIXELS].sort().values
-    ]
-    sample = sample.transpose(0, 1).float()
-    kernel = best_kernel(lights, sample[0])
+    captured = captured_signals(survey, signals)
+    chosen = torch.randperm(captured.shape[2], generator=generator)[:_STATISTICS_PIXELS].sort().values
+    sample = captured[..., chosen].transpose(0, 1).float()
+    kernel = best_kernel(lighting.captured, sample[0])
     projection = features.Projection.fitted(signals, sample, preset.components, preset.chroma_components)
-
-    taught = None
-    if preset.teacher_steps and teacher.MIN_LIGHTS <= count <= teacher.MAX_LIGHTS:
-        inputs, brightness = teacher_inputs(luma, lights.numpy(), survey)
-        del luma
-        tutor = teacher.Teacher(inputs, brightness, by_photo[:, 0].T.contiguous().to(device), lights, kernel)
-        tutor.train(preset.teacher_steps, generator, lambda done: advance(0.6 * done))
-        taught = tutor.predict(lighting.between).cpu()
-        del tutor, inputs
-
-    # Far from every captured light nothing can be known, and a local mean is the one safe picture.
-    remote = lighting.remoteness[:, None]
-    weights = kernel.weights(lights, lighting.between).lerp(
-        closeness(lights, lighting.between, spacing(lights)), remote
+    taught = taught_luma(
+        survey, signals, captured, lighting, kernel, preset.teacher_steps, generator, device, advance
     )
-    for start in range(0, len(targets), 1024):
-        pixels = slice(start, start + 1024)
-        captured = by_photo[..., pixels].float()
-        between = (weights @ captured.flatten(1)).unflatten(1, captured.shape[1:])
-        if taught is not None:
-            correction = (taught[pixels].T - between[:, 0]) * (1 - remote)
-            taught[pixels] = correction.T
-            colour = captured.mean(0) / (captured[:, 0].mean(0) + 0.01)
-            colour[0] = 1
-            between += correction[:, None] * colour
-        between[:, 0].clamp_(0, 1)
-        targets[pixels] = torch.cat([captured, between]).half().permute(2, 0, 1)
-    del by_photo
+    targets = all_targets(captured, taught, lighting, kernel)
+    brightness = captured[survey.probe_photos, 0].float().mean(0)
+    white = float(brightness[chosen].quantile(0.9)) + 1e-4 if survey.blocks.itemsize > 1 else None
+    del captured, sample
 
     margin, coordinates = ENCODERS[preset.encoder].margin, survey.coordinates()
     positions = positions_at(preset, lighting, *coordinates)
@@ -138,8 +129,10 @@ def make_examples(
         axes, _ = features.principal_axes(taught[::stride].float().T, _TAUGHT_COMPONENTS, projection.variance)
         inputs = torch.cat([inputs, torch.cat([part.float() @ axes.T for part in taught.split(8192)])], 1)
     terms = max(*preset.weight_terms, *preset.bias_terms)
+    some_photos = np.moveaxis(survey.inner(np.moveaxis(survey.blocks[survey.probe_photos], -1, 1)), 1, -1)
+    keep_chroma = survey.whole and signals.color == "luminance"
     return Examples(
-        survey,
+        replace(survey, blocks=survey.blocks[:0].copy()),
         lighting,
         projection,
         inputs.contiguous().to(device),
@@ -147,4 +140,8 @@ def make_examples(
         targets.to(device),
         (lighting.basis(terms) * damping(terms)).to(device),
         (torch.from_numpy(TO_SIGNALS) if signals.count == 3 else torch.eye(1)).to(device),
+        colour_bins(some_photos).ravel(),
+        survey.inner(signals.chroma(survey.blocks))[:, 0] if keep_chroma else None,
+        white,
+        shade_of(brightness, white).to(device),
     )

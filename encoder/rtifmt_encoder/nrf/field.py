@@ -19,8 +19,9 @@ class Field:
     """For each layer [outputs, weight terms x inputs + bias terms], to be used with `damped` harmonics."""
 
     @classmethod
-    def new(cls, architecture: Architecture, generator: torch.Generator, device: torch.device) -> Self:
-        layers = []
+    def new(cls, architecture: Architecture, mean: Tensor, generator: torch.Generator) -> Self:
+        """A random field whose outputs start near `mean`, on its device."""
+        layers, device = [], mean.device
         for layer, inputs in zip(architecture.layers, architecture.inputs, strict=True):
             gain = math.sqrt(2 / inputs) * (0.1 if len(layers) + 1 == len(architecture.layers) else 0.5)
             weights = torch.randn(layer.outputs, layer.weight_terms, inputs, generator=generator) * gain
@@ -33,6 +34,7 @@ class Field:
                     / damping(layer.bias_terms)[1:]
                 )
             layers.append((weights.to(device), biases.to(device)))
+        layers[-1][1][:, 0] = mean.logit(1e-3)
         return cls.of(architecture, layers)
 
     @classmethod

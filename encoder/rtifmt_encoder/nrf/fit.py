@@ -46,9 +46,7 @@ def fit(
     rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
     photos, kind = capture.photos, ENCODERS[preset.encoder]
     margin = max(teacher_inputs.MARGIN, features.MARGIN + kind.margin)
-    surveyed, thumbnails = survey(
-        photos, len(capture.lights), preset.samples, margin, rng, progress.stage("reading")
-    )
+    surveyed, thumbnails = survey(photos, len(capture.lights), preset, margin, rng, progress.stage("reading"))
     if warn:
         for suspect in find_suspects(thumbnails, capture.lights, capture.names):
             warn(suspect.message)
@@ -59,11 +57,12 @@ def fit(
     examples = make_examples(
         surveyed, signals, lighting, preset, generator, device, progress.stage("studying")
     )
+    del surveyed
     sizes = zip((*preset.hidden, signals.count), preset.weight_terms, preset.bias_terms, strict=True)
     layers = tuple(Layer(*size) for size in sizes)
     architecture = Architecture(preset.latents, layers, preset.activation, preset.frequencies, lighting.z0)
     encoder = kind(examples.features.shape[1], preset.encoder_width, preset.latents, generator, device)
-    field = Field.new(architecture, generator, device)
+    field = Field.new(architecture, examples.mean_output(), generator)
     trainer = Trainer(examples, preset, Batches(examples, preset, rng), generator)
     trainer.train(encoder, field, progress.stage("training"))
     return Fit(trainer, encoder, field)

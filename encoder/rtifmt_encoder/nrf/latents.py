@@ -12,10 +12,10 @@ from rtifmt.format.threads import thread_map
 from rtifmt_encoder.nrf import features
 from rtifmt_encoder.nrf.blur import blur
 from rtifmt_encoder.nrf.encoders import Encoder
-from rtifmt_encoder.nrf.examples import Examples, features_of, positions_at
+from rtifmt_encoder.nrf.examples import Examples, features_of, positions_at, shade_of
 from rtifmt_encoder.nrf.field import Field
 from rtifmt_encoder.nrf.sensitivity import Whitening
-from rtifmt_encoder.nrf.strips import with_halo
+from rtifmt_encoder.nrf.strips import ahead, with_halo
 from rtifmt_encoder.nrf.survey import PROBE_STRIDE
 from rtifmt_encoder.nrf.training import by_zone, tolerances
 from rtifmt_encoder.presets import Preset
@@ -28,11 +28,8 @@ _TOLERANCE_SIGMA = 48 / PROBE_STRIDE
 
 def whole_planes(examples: Examples, stored: Tensor) -> np.ndarray:
     """float32 [channels, height, width] from the `stored` latents [pixels, K] of a capture surveyed whole."""
-    survey, signals = examples.survey, examples.projection.signals
-    planes = stored.T.reshape(-1, *survey.size).cpu().numpy()
-    if signals.color == "luminance":
-        planes = np.concatenate([planes, survey.inner(signals.chroma(survey.blocks))[:, 0]])
-    return planes
+    planes = stored.T.reshape(-1, *examples.survey.size).cpu().numpy()
+    return planes if examples.chroma is None else np.concatenate([planes, examples.chroma])
 
 
 class LatentStream:
@@ -56,7 +53,7 @@ class LatentStream:
                     chroma.append(projection.signals.chroma(strip))
                 yield projection(strip)
 
-        for index, around in enumerate(with_halo(components(), self._margin)):
+        for index, around in enumerate(ahead(with_halo(components(), self._margin))):
             latents = self._encode(around, index * _ROWS)
             self._probes.append(latents[:, ::PROBE_STRIDE, ::PROBE_STRIDE].copy())
             yield np.concatenate([latents, chroma.popleft()]) if chroma else latents
@@ -100,4 +97,5 @@ class LatentStream:
         for zone, part in by_zone(lighting.zone_of(columns, rows[:, None]).ravel(), 512):
             signals = examples.to_signals @ field(inputs[:, part], examples.basis[zone, survey.probe_photos])
             errors[part] = (signals.cpu() - targets[..., part]).square().sum(1).mean(0).numpy()
+        errors /= shade_of(targets[:, 0].mean(0), examples.white).square().numpy()
         return tolerances(blur(errors.reshape(len(rows), -1), _TOLERANCE_SIGMA))

@@ -13,7 +13,7 @@ from rtifmt.format.light_basis import harmonics
 from rtifmt_encoder.nrf.interpolation import spacing
 from rtifmt_encoder.presets import Preset
 
-_BETWEEN = 96
+_BETWEEN = 80
 _ZONES = 6
 """Near lights are taken as directional within each of this many zones across and down the picture."""
 

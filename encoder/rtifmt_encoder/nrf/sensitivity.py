@@ -6,6 +6,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from rtifmt_encoder.nrf.batches import Batch
 from rtifmt_encoder.nrf.field import Field
 from rtifmt_encoder.nrf.training import ERROR_FLOOR, Trainer
 
@@ -21,10 +22,15 @@ class Sensitivity:
 
     error: float
     """The RMS error of the fit."""
+    importance: Tensor
+    """[N + V]: how much a squared error at each light counts."""
     latents: Tensor
     """[K, K]: the mean of J^T J."""
     weights: list[Tensor]
     """For each layer [outputs, terms, inputs]: the mean squared derivative of the picture."""
+
+    def shares(self, batch: Batch) -> Tensor:
+        return batch.weights * self.importance[batch.lights]
 
     @classmethod
     def measure(cls, trainer: Trainer, field: Field, latents: Tensor) -> Self:
@@ -41,6 +47,8 @@ class Sensitivity:
         typical = sum(by_light[batch.lights].log() @ batch.weights for batch in batches) / _BATCHES
         typical = torch.as_tensor(typical).exp()
 
+        importance = (typical / by_light) ** 0.7
+
         gram = latents.new_zeros((latents.shape[1],) * 2)
         squares = [torch.zeros_like(matrix) for matrix in field.parameters]
         for batch in batches:
@@ -48,16 +56,14 @@ class Sensitivity:
             misses = trainer.misses(field, inputs, batch)
             # The square of a gradient through random signs is, on average, the sum of the squared derivatives.
             signs = torch.randint(2, misses.shape, generator=trainer.generator).to(misses) * 2 - 1
-            shares = (
-                batch.weights * (typical / by_light[batch.lights]) ** 0.7 / (_BATCHES * len(batch.pixels))
-            ).sqrt()
+            shares = (batch.weights * importance[batch.lights] / (_BATCHES * len(batch.pixels))).sqrt()
             by_input, *by_weight = torch.autograd.grad(
                 misses, [inputs, *field.parameters], signs * shares[:, None, None]
             )
             by_input = by_input * trainer.tolerance[batch.pixels]
             gram += by_input @ by_input.T
             torch._foreach_addcmul_(squares, by_weight, by_weight)
-        return cls(float(typical.sqrt()), gram, [weights for weights, _ in field.layers(squares)])
+        return cls(float(typical.sqrt()), importance, gram, [weights for weights, _ in field.layers(squares)])
 
 
 @dataclass(frozen=True)

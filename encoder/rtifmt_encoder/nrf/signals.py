@@ -6,10 +6,8 @@ import numpy as np
 
 from rtifmt.format.jit import kernel
 
-_CHROMA_WEIGHT = 0.8
 TO_SIGNALS = np.array([[0.299, 0.587, 0.114], [-0.1687, -0.3313, 0.5], [0.5, -0.4187, -0.0813]], np.float32)
-TO_SIGNALS[1:] *= _CHROMA_WEIGHT
-"""From RGB. BT.601, with colour differences weighted as they count in the loss."""
+"""From RGB, as in BT.601. A squared error in these is close to the mean one of R, G and B."""
 
 _DARK = 0.04
 

@@ -7,14 +7,14 @@ import numpy as np
 from rtifmt.capture.model import Photos
 from rtifmt.capture.thumbnails import reduce_strip, reduction
 from rtifmt.format.grid import ceil_div
+from rtifmt_encoder.presets import Preset
 from rtifmt_encoder.progress import Advance
 
 COLOUR_BINS = 8**3
 PROBE_STRIDE = 16
 
 _SIDE = 16
-_BLOCK_SAMPLES = 8_000_000
-_MAX_BLOCKS = 768
+_MAX_BLOCKS = 2048
 _THUMBNAIL_SIDE = 512
 _PROBE_PHOTOS = 12
 
@@ -53,16 +53,16 @@ def fits_whole(photos: Photos, count: int, samples: int) -> bool:
 
 
 def survey(
-    photos: Photos, count: int, samples: int, margin: int, rng: np.random.Generator, advance: Advance
+    photos: Photos, count: int, preset: Preset, margin: int, rng: np.random.Generator, advance: Advance
 ) -> tuple[Survey, np.ndarray]:
-    """The whole of a capture of up to `samples` pixels times photos; else blocks spread over it.
+    """The whole of a capture that is small enough; else blocks spread over it.
 
     Also returns the thumbnails that `find_suspects` takes.
     """
     width, height = photos.width, photos.height
-    whole = fits_whole(photos, count, samples)
+    whole = fits_whole(photos, count, preset.samples)
     size = (height, width) if whole else (min(_SIDE, height), min(_SIDE, width))
-    wanted = min(max(_BLOCK_SAMPLES * samples // 20_000_000 // (count * _SIDE**2), 128), _MAX_BLOCKS)
+    wanted = min(max(preset.block_samples // (count * _SIDE**2), 96), _MAX_BLOCKS)
     factor = reduction(photos, _THUMBNAIL_SIDE)
     rows = height if whole else factor * ceil_div(_SIDE + 2 * margin, factor)
     probe_photos = np.unique(np.linspace(0, count - 1, _PROBE_PHOTOS).round().astype(int))

@@ -105,7 +105,7 @@ class Teacher:
         """float16 [pixels, targets] luma."""
         mixer = _Mixer.of(self._lights, targets, self._kernel, self._reach, self._device)
         out = self._luma.new_empty((len(self._luma), len(targets)))
-        size = 32 if self._device.type == "cpu" else 8192
+        size = 64 if self._device.type == "cpu" else 8192
 
         @torch.no_grad()
         def fill(start: int) -> None:

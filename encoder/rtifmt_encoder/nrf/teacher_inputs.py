@@ -5,30 +5,39 @@ import numpy as np
 from rtifmt.format.jit import kernel
 from rtifmt.format.threads import thread_map
 from rtifmt_encoder.nrf.blur import blur
+from rtifmt_encoder.nrf.signals import Signals
 from rtifmt_encoder.nrf.survey import Survey
 
 COUNT = 14
 MARGIN = 8
 UNIT = 1 / 2048
 
+_CHUNK = 2048
 
-def teacher_inputs(luma: np.ndarray, lights: np.ndarray, survey: Survey) -> tuple[np.ndarray, np.ndarray]:
+
+def teacher_inputs(survey: Survey, signals: Signals, lights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """int16 [pixels, N, COUNT] in UNITs, and each pixel's float32 brightness when it is well lit.
 
-    `luma` is float32 [N, B, h + 2 margin, w + 2 margin]. Dividing by the brightness leaves shading
-    without the texture, so that an edge in it is a shadow's or a highlight's.
+    Dividing by the brightness leaves shading without the texture, so that an edge in it is a shadow's or a
+    highlight's.
     """
-    count = len(luma)
-    ranked = np.sort(np.moveaxis(luma, 0, -1), axis=-1)
-    brightness = ranked[..., count // 2 : count - count // 8].mean(axis=-1) + np.float32(0.03)
-    del ranked
-    out = np.empty((luma.shape[1], *survey.size, count, COUNT), np.int16)
+    count, *shape, channels = survey.blocks.shape
+    flat = survey.blocks.reshape(count, -1, channels)
+
+    def well_lit(start: int) -> np.ndarray:
+        ranked = signals.of(flat[:, start : start + _CHUNK])[0].T.copy()
+        ranked.sort()
+        return ranked[:, count // 2 : count - count // 8].mean(axis=1) + np.float32(0.03)
+
+    brightness = np.concatenate(thread_map(well_lit, range(0, flat.shape[1], _CHUNK))).reshape(shape)
+    out = np.empty((shape[0], *survey.size, count, COUNT), np.int16)
 
     def fill(n: int) -> None:
-        shading = luma[n] / brightness
+        luma = signals.of(survey.blocks[n : n + 1])[0, 0]
+        shading = luma / brightness
         fine, medium, coarse = (blur(shading, sigma) for sigma in (1, 2.5, 6))
         angle = np.arctan2(-lights[n, 1], lights[n, 0])
-        _fill(luma[n], shading, fine, medium, coarse, angle, lights[n, 2], survey.margin, n, out)
+        _fill(luma, shading, fine, medium, coarse, angle, lights[n, 2], survey.margin, n, out)
 
     thread_map(fill, range(count))
     return out.reshape(-1, count, COUNT), survey.inner(brightness).ravel()

@@ -88,12 +88,12 @@ class Trainer:
             optimiser.step(self._distortion(field, latents.index_select(0, batch.pixels).T, batch))
 
     def misses(self, field: Field, latents: Tensor, batch: Batch) -> Tensor:
-        """[lights, signals, pixels] errors in tolerances, for `latents` [K, pixels]."""
+        """[lights, signals, pixels] errors in tolerances and shades, for `latents` [K, pixels]."""
         examples = self.examples
         outputs = field(torch.cat([latents, examples.positions.index_select(0, batch.pixels).T]), batch.basis)
         with torch.autocast(outputs.device.type, enabled=False):
             signals = torch.bmm(examples.to_signals.expand(len(outputs), -1, -1), outputs)
-        return (signals - examples.targets_at(batch.pixels, batch.lights)) / self.tolerance[batch.pixels]
+        return (signals - examples.targets_at(batch.pixels, batch.lights)) / self._units(batch.pixels)
 
     def in_samples(self, misses: Tensor) -> Tensor:
         """`misses` as errors of R, G and B, or of the one signal."""
@@ -110,8 +110,11 @@ class Trainer:
             chosen = torch.from_numpy(pixels[part]).to(device)
             batch = Batch(chosen, chosen, lights, examples.basis[zone, lights], lights)
             with torch.no_grad():
-                misses = self.misses(field, latents[chosen].T, batch) * self.tolerance[chosen]
+                misses = self.misses(field, latents[chosen].T, batch) * self._units(chosen)
             yield part, misses
+
+    def _units(self, pixels: Tensor) -> Tensor:
+        return self.tolerance[pixels] * self.examples.shades[pixels]
 
     def _rate_distortion(self, field: Field, latents: Tensor, batch: Batch, noise: Tensor) -> Tensor:
         """The noise stands in for the quantiser, and the differences within each 2x2 patch for the bits."""
@@ -145,6 +148,7 @@ class Trainer:
         errors = np.zeros(len(pixels))
         for part, misses in self.captured_misses(field, latents, pixels, survey.probe_photos):
             errors[part] = misses.square().sum(1).mean(0).cpu().numpy()
+        errors /= self.examples.shades[pixels].square().cpu().numpy()
         by_block = np.bincount(pixels // area, errors) / np.bincount(pixels // area)
         self.tolerance = self.tolerance.new_tensor(tolerances(by_block)).repeat_interleave(area)
 

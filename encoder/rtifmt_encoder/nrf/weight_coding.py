@@ -30,7 +30,9 @@ def quantised_layers(
         gains = by_output.sqrt() if scalable else torch.ones_like(by_output)
         scaled = weights * gains[:, None, None] * by_input.sqrt()
         limit = 127 if pixels < 1 << 20 else 32767
-        steps = torch.maximum((budget / by_term).sqrt(), scaled.abs().amax((0, 2)) / limit).clamp(max=1e4)
+        # Derivatives vanish where the sigmoid saturates, but weights rounded to nothing would leave it.
+        steps = (budget / by_term).sqrt().clamp(max=float(scaled.abs().max()) / 12 + 1e-20)
+        steps = torch.maximum(steps, scaled.abs().amax((0, 2)) / limit)
         integers = (scaled / steps[:, None]).round().transpose(0, 1)
         bias = (biases * gains[:, None] * damp[: biases.shape[1]]).T
         layers.append(

@@ -1,0 +1,70 @@
+"""What the field should give for each surveyed pixel, at the captured lights and between them."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rtifmt_encoder.nrf import teacher
+from rtifmt_encoder.nrf.interpolation import Kernel, closeness, spacing
+from rtifmt_encoder.nrf.lighting import Lighting
+from rtifmt_encoder.nrf.signals import Signals
+from rtifmt_encoder.nrf.survey import Survey
+from rtifmt_encoder.nrf.teacher_inputs import teacher_inputs
+from rtifmt_encoder.progress import Advance
+
+_CHUNK = 1024
+
+
+def captured_signals(survey: Survey, signals: Signals) -> Tensor:
+    """float16 [N, signals, pixels]."""
+    height, width = survey.size
+    out = torch.empty(
+        (len(survey.blocks), signals.count, len(survey.corners), height, width), dtype=torch.half
+    )
+    for n, photo in enumerate(survey.blocks):
+        out[n] = torch.from_numpy(survey.inner(signals.of(photo[None])[:, 0]))
+    return out.flatten(2)
+
+
+def taught_luma(
+    survey: Survey,
+    signals: Signals,
+    captured: Tensor,
+    lighting: Lighting,
+    kernel: Kernel,
+    steps: int,
+    generator: torch.Generator,
+    device: torch.device,
+    advance: Advance,
+) -> Tensor | None:
+    """float16 [pixels, V] from a teacher trained for `steps`, or None where there is no call for one."""
+    if not (steps and teacher.MIN_LIGHTS <= len(captured) <= teacher.MAX_LIGHTS):
+        return None
+    inputs, brightness = teacher_inputs(survey, signals, np.asarray(lighting.captured))
+    tutor = teacher.Teacher(
+        inputs, brightness, captured[:, 0].T.contiguous().to(device), lighting.captured, kernel
+    )
+    tutor.train(steps, generator, lambda done: advance(0.6 * done))
+    return tutor.predict(lighting.between).cpu()
+
+
+def all_targets(captured: Tensor, taught: Tensor | None, lighting: Lighting, kernel: Kernel) -> Tensor:
+    """float16 [pixels, N + V, signals]. `taught` is left holding what it adds to kernel interpolation."""
+    lights, (count, signals, pixels) = lighting.captured, captured.shape
+    # Far from every captured light nothing can be known, and a local mean is the one safe picture.
+    remote, local_mean = lighting.remoteness[:, None], closeness(lights, lighting.between, spacing(lights))
+    weights = kernel.weights(lights, lighting.between).lerp(local_mean, remote)
+    targets = torch.empty((pixels, count + len(weights), signals), dtype=torch.half)
+    for start in range(0, pixels, _CHUNK):
+        part = slice(start, start + _CHUNK)
+        known = captured[..., part].float()
+        between = (weights @ known.flatten(1)).unflatten(1, known.shape[1:])
+        if taught is not None:
+            correction = (taught[part].T - between[:, 0]) * (1 - remote)
+            taught[part] = correction.T
+            colour = known.mean(0) / (known[:, 0].mean(0) + 0.01)
+            colour[0] = 1
+            between += correction[:, None] * colour
+        between[:, 0].clamp_(0, 1)
+        targets[part] = torch.cat([known, between]).half().permute(2, 0, 1)
+    return targets

@@ -1,0 +1,26 @@
+"""Small procedural captures, and the means to encode and score them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+import rtifmt
+from rtifmt.capture.procedural import dome, medallion
+
+LIGHTS = dome(30)
+SUBJECT = medallion(96, 72)
+PHOTOS = SUBJECT.photos(LIGHTS)
+CAPTURE = rtifmt.Capture.from_arrays(PHOTOS, LIGHTS)
+
+QUICK = replace(rtifmt.PRESETS["fast"], steps=600, teacher_steps=150, tuning_steps=60)
+STREAMED = replace(QUICK, samples=1000)
+"""Treats even a small capture as a large one: trained on blocks, then encoded strip by strip."""
+
+
+def psnr(a, b, peak=255):
+    return 10 * np.log10(peak**2 / np.mean((np.asarray(a, float) - b) ** 2))
+
+
+def encoded(folder, capture, preset=QUICK, **keywords):
+    summary = rtifmt.encode(capture, folder / "out.nrti", preset, force=True, **keywords)
+    return rtifmt.open(summary.path.read_bytes()), summary

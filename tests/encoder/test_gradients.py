@@ -1,0 +1,43 @@
+"""The hand-written gradients of refinement, against autograd."""
+
+import numpy as np
+import pytest
+import torch
+
+from rtifmt_encoder.nrf import refinement
+from rtifmt_encoder.nrf.field import Field
+from rtifmt_encoder.nrf.latent_gradient import add_gradient, laid_out
+from tests.random_files import header_for
+
+
+@pytest.mark.parametrize(("hidden", "color"), [((32, 32), "rgb"), ((7,), "grey"), ((5, 18, 9), "rgb")])
+def test_the_error_gradient(hidden, color):
+    generator = torch.Generator().manual_seed(0)
+    architecture = header_for(1, 1, latents=5, hidden=hidden, color=color).architecture
+    outputs = architecture.layers[-1].outputs
+    field = Field.new(architecture, torch.full((outputs,), 0.4), generator)
+    latents, positions, targets, metric, shares, units, basis = (
+        torch.rand(shape, generator=generator) + 0.1
+        for shape in ((100, 5), (100, 2), (100, 3, outputs), (outputs, outputs), (3,), (100,), (3, 16))
+    )
+    pixels, out = np.arange(10, 90), np.zeros((100, 5), np.float32)
+    arrays = (each.numpy() for each in (latents, positions, targets[pixels], metric, shares, units))
+    add_gradient(*laid_out(field, basis), pixels, *arrays, out)
+
+    misses = metric @ field(torch.cat([latents.requires_grad_(), positions], 1).T, basis) - targets.permute(
+        1, 2, 0
+    )
+    ((misses / units)[..., pixels].square() * shares[:, None, None] / 2).sum().backward()
+    np.testing.assert_allclose(out, latents.grad, rtol=2e-3, atol=2e-4)
+
+
+def test_the_rate_gradient():
+    planes = torch.randn(9, 6, 3, generator=torch.Generator().manual_seed(0), requires_grad=True)
+    haar = torch.tensor([[1, 1, 1, 1], [1, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]]) / 2
+    lows, rate = planes, 0
+    for _ in range(2):
+        even = lows[: len(lows) // 2 * 2, : lows.shape[1] // 2 * 2]
+        bands = torch.stack([even[y::2, x::2] for y in (0, 1) for x in (0, 1)], -1) @ haar.T
+        lows, rate = bands[..., 0], rate + (bands[..., 1:] / refinement._KNEE).square().log1p().sum() / 2
+    (refinement._RATE_WEIGHT * rate).backward()
+    np.testing.assert_allclose(refinement.rate_gradient(planes.detach().numpy(), 3), planes.grad, atol=1e-6)
