@@ -9,7 +9,7 @@ from rtifmt.interop.raw_layout import pixel_size_note
 
 
 def write_ptm(file: BinaryIO, fit: Coefficients, colours: np.ndarray | None = None) -> None:
-    """PTM 1.2 from coefficients of `bases.ptm`: RGB, or LRGB for one channel and uint8 [H, W, 3] `colours`."""
+    """From coefficients of `bases.ptm`: RGB, or LRGB for one channel and uint8 [H, W, 3] `colours`."""
     kind = "RGB" if colours is None else "LRGB"
     scales, biases = " ".join(f"{step:.8f}" for step in fit.step), " ".join(map(str, fit.zero))
     file.write(f"PTM_1.2\nPTM_FORMAT_{kind}\n{fit.width}\n{fit.height}\n{scales}\n{biases}\n".encode())

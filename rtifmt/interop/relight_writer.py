@@ -13,27 +13,28 @@ import numpy as np
 import pyvips
 
 from rtifmt.format.errors import OutputError
-from rtifmt.format.output import writing
+from rtifmt.format.output import scratch_file, writing
 from rtifmt.interop.coefficients import Coefficients
 from rtifmt.interop.relight_reader import is_relight_folder
 
 MAX_WHOLE_SIDE = 4096
 """The largest texture that phones are sure to take. Longer pictures are tiled."""
 QUALITY = 98
+"""The errors of nine JPEGs add up in every render, so each must be small."""
 _TILE = 256
 _OWN_FILE = re.compile(r"info\.json|plane_\d+(\.jpg|\.dzi|_files/(vips-properties\.xml|\d+/\d+_\d+\.jpg))")
 
 
 def write_relight(folder: Path, fit: Coefficients) -> None:
     """Fill the empty `folder` from coefficients of `bases.hsh`, in three channels."""
-    # libvips pulls rows in an order of its own, so each picture goes through a file that it can map.
-    raw = folder / "plane.raw"
-    for term in range(fit.terms):
-        with raw.open("wb") as file:
+    # libvips pulls rows in an order of its own, so each picture goes through a mapped file.
+    with scratch_file(folder) as raw:
+        for term in range(fit.terms):
+            raw.seek(0)
             for rows in fit.strips():
-                file.write(fit.levels(term, rows).data)
-        _save_picture(raw, folder / f"plane_{term}", fit.width, fit.height)
-        raw.unlink()
+                raw.write(fit.levels(term, rows).data)
+            raw.flush()
+            _save_picture(np.memmap(raw, mode="r").data, folder / f"plane_{term}", fit.width, fit.height)
     material = {"scale": np.repeat(fit.step, 3).tolist(), "bias": np.repeat(fit.zero / 255, 3).tolist()}
     info = {
         "width": fit.width,
@@ -50,21 +51,18 @@ def write_relight(folder: Path, fit: Coefficients) -> None:
     (folder / "info.json").write_text(json.dumps(info, indent=1) + "\n", encoding="utf-8")
 
 
-def _save_picture(raw: Path, stem: Path, width: int, height: int) -> None:
+def _save_picture(samples: memoryview, stem: Path, width: int, height: int) -> None:
     options = f".jpg[Q={QUALITY},subsample_mode=off,optimize_coding,keep=none]"
     try:
-        picture = pyvips.Image.rawload(_vips_name(raw), width, height, 3, interpretation="srgb", revalidate=True)
+        picture = pyvips.Image.new_from_memory(samples, width, height, 3, "uchar")
         if max(width, height) <= MAX_WHOLE_SIDE:
             stem.with_suffix(".jpg").write_bytes(picture.write_to_buffer(options))
         else:
+            name = str(stem) if os.name == "nt" else os.fsencode(stem)
             # OpenLIME counts levels from the one that fits a tile.
-            picture.dzsave(_vips_name(stem), tile_size=_TILE, overlap=0, depth="onetile", suffix=options)
+            picture.dzsave(name, tile_size=_TILE, overlap=0, depth="onetile", suffix=options)
     except pyvips.Error as error:
         raise OSError(" ".join(str(error).split())) from error
-
-
-def _vips_name(path: Path) -> str | bytes:
-    return str(path) if os.name == "nt" else os.fsencode(path)
 
 
 @contextmanager
