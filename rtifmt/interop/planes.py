@@ -105,7 +105,7 @@ def _render(
     strip: np.ndarray, factors: np.ndarray, base: np.ndarray, tinted: bool, curve: np.ndarray
 ) -> np.ndarray:
     rows, width, count = strip.shape
-    pixels = np.require(strip, requirements="CW").reshape(-1, count)
+    pixels = np.require(strip, requirements=["C", "W"]).reshape(-1, count)
     out = np.empty((len(base), len(pixels) * 3), np.uint8)
     share = max(1 << 14, -(-len(pixels) // usable_cores()))
 

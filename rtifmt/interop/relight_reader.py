@@ -20,7 +20,6 @@ _MAX_INFO = 1 << 24
 _MAX_PLANES = 96
 _PTM_ORDER = [5, 3, 4, 0, 2, 1]
 """1, x, y, x^2, xy, y^2."""
-_YCOCG_TO_RGB = np.array([[1, 1, 1], [0.5, 0, -0.5], [-0.5, 0.5, -0.5]])
 
 
 def is_relight_folder(folder: Path) -> bool:
@@ -35,11 +34,12 @@ def read_relight(folder: Path) -> Planes:
     info = _parse(path)
     width, height = picture_size(info.get("width"), info.get("height"))
     kind = fields.choice(info.get("type"), "type", ("ptm", "hsh", "rbf", "bilinear"))
-    spaces = ("rgb", "lrgb") if kind in ("ptm", "hsh") else ("mrgb", "mycc")
+    if info.get("colorspace") == "mycc":
+        raise ValueError("the mycc colorspace is not supported; encode the photos, or refit them in mrgb")
+    spaces = ("rgb", "lrgb") if kind in ("ptm", "hsh") else ("mrgb",)
     space = fields.choice(info.get("colorspace"), f"the colorspace of {kind}", spaces)
     profile = fields.choice(info.get("colorprofile", "sRGB"), "colorprofile", ("sRGB", "P3", "RGB"))
-    count = sum(_ycc_planes(info)) if space == "mycc" else info.get("nplanes")
-    count = fields.integer(count, "nplanes", 3, _MAX_PLANES)
+    count = fields.integer(info.get("nplanes"), "nplanes", 3, _MAX_PLANES)
     materials = fields.typed(info.get("materials"), "materials", list)
     if len(materials) != 1:
         raise ValueError("only one material is supported")
@@ -106,11 +106,6 @@ def _numbers(
     return np.array([fields.number(item, f"each of {key}", low, high) for item in value])
 
 
-def _ycc_planes(info: dict[str, Any]) -> list[int]:
-    counts = fields.array(info.get("yccplanes"), "yccplanes", 3, 3)
-    return [fields.integer(count, "each of yccplanes", 0, _MAX_PLANES) for count in counts]
-
-
 def _fixed_weights(kind: str, space: str, count: int) -> Weights:
     counts = {3 * t if space == "rgb" else 3 + t: t for t in ((3, 6) if kind == "ptm" else (4, 9, 16))}
     terms = counts[fields.choice(count, f"nplanes of {kind} in {space}", counts)]
@@ -139,11 +134,6 @@ def _learned_basis(
         count + 1, -1, 3
     )
     table[1:] = (table[1:] - 127) / _numbers(material.get("range"), "range", count, low=1e-6)[:, None, None]
-    if info["colorspace"] == "mycc":
-        # Planes take turns at Y, Co and Cg until the chroma planes run out; the rest are all Y.
-        index = np.arange(count)
-        table[1:] *= np.eye(3)[np.where(index < 3 * _ycc_planes(info)[1], index % 3, 0)][:, None]
-        table = table @ _YCOCG_TO_RGB
     return blend, table
 
 

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -6,10 +8,12 @@ import pyvips
 from click.testing import CliRunner
 
 import rtifmt
+from rtifmt.capture.options import CaptureOptions
 from rtifmt.capture.procedural import dome
 from rtifmt.cli.main import cli
 from rtifmt.interop import bases, coefficients, projection, relight_writer
 from rtifmt.interop.archive import load_archive
+from rtifmt_encoder.batch.plan import find_sources
 from tests.interop.archives import LIGHTS, pictures
 from tests.random_files import header_for, random_file
 
@@ -189,7 +193,33 @@ def test_the_command_goes_by_the_suffix(tmp_path, out, start):
     assert (tmp_path / out).read_bytes().startswith(start)
 
 
-def test_a_damaged_profile_is_refused(tmp_path):
-    source = encoded(tmp_path, icc=bytes(pyvips.Operation.call("profile_load", "p3"))[:140])
-    with pytest.raises(rtifmt.FormatError, match="colour profile"):
+@pytest.mark.parametrize("color", ["rgb", "grey"])
+@pytest.mark.parametrize("length", [140, -30])
+def test_a_damaged_profile_is_refused(tmp_path, color, length):
+    if color == "grey":
+        source = encoded(tmp_path, color=color, icc=linear_grey_profile()[:length])
+    else:
+        source = encoded(tmp_path, icc=bytes(pyvips.Operation.call("profile_load", "p3"))[:length])
+    with pytest.raises(rtifmt.FormatError, match=r"colour profile .* is damaged"):
         rtifmt.export(source, tmp_path / "out.rti")
+    assert list(tmp_path.iterdir()) == [source]
+
+
+DIE_BEFORE_THE_RENAME = """
+import os, sys
+from rtifmt.interop import export, relight_writer
+write = relight_writer.write_relight
+relight_writer.write_relight = lambda *arguments: (write(*arguments), os._exit(9))
+export.export(*sys.argv[1:], "relight")
+"""
+
+
+def test_what_a_killed_export_leaves_is_ignored(tmp_path):
+    source, out = encoded(tmp_path), tmp_path / "out"
+    killed = subprocess.run([sys.executable, "-c", DIE_BEFORE_THE_RENAME, source, out], check=False)
+    assert killed.returncode == 9
+    (left,) = set(tmp_path.iterdir()) - {source}
+    assert left.match(".rtifmt-*.part")
+    rtifmt.export(source, out, "relight")
+    assert contents(out) == contents(left / "new")
+    assert find_sources(tmp_path, CaptureOptions(), pytest.fail) == [out]

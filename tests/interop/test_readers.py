@@ -108,6 +108,13 @@ def test_bad_files_are_refused_with_their_cause(tmp_path, data, message):
         load_archive(tmp_path / "a.ptm")
 
 
+def test_mycc_is_refused_by_name(tmp_path):
+    folder, _ = archives.relight(tmp_path, "bilinear", "mrgb")
+    edit_info(folder, colorspace="mycc")
+    with pytest.raises(rtifmt.FormatError, match="mycc colorspace is not supported"):
+        load_archive(folder)
+
+
 def test_small_jpegs_cannot_claim_a_huge_picture(tmp_path):
     path, _ = archives.jpeg_ptm(tmp_path)
     path.write_bytes(path.read_bytes().replace(b"\n35\n21\n", b"\n20000\n20000\n"))
