@@ -53,6 +53,9 @@ def write_page(source: PathLike, out: PathLike, force: bool = False) -> None:
         raise OutputError(f"{out} is the input; name another file to write")
     scripts = [module().decode().replace("\r\n", "\n"), _OPEN_EMBEDDED]
     with new_file(out, force) as file:
+        # A page is made to be sent away, where nobody can mend it.
+        if faults := Reader(Container(source)).faults():
+            raise faults[0]
         file.write(_start(title, "script-src " + " ".join(map(_digest, scripts))))
         for piece in _pieces(Path(source)):
             file.write(b'<script class="piece" type="text/plain">%s</script>\n' % base64.b64encode(piece))

@@ -28,7 +28,7 @@ export class Scene {
     this.grid = new Grid(header);
     this.device = new Device(canvas);
     this.painter = new Painter(this.device, header);
-    this.tiles = new Tiles(decoder, this.device, header, { onError, onTile: () => this.#refresh() });
+    this.tiles = new Tiles(decoder, this.device, header, this.grid, { onError, onTile: () => this.#refresh() });
   }
 
   /**
@@ -87,8 +87,9 @@ export class Scene {
     const box = intersect(coarser(seen, level, FILTER_RADIUS + BLUR_RADIUS), this.grid.whole(level));
     const [x, y] = [box.x0 + box.x1, box.y0 + box.y1].map((twice) => twice * 2 ** (level - source));
     const distance = ({ box }) => Math.hypot(box.x0 + box.x1 - x, box.y0 + box.y1 - y);
-    const tiles = this.grid.tiles(source, coarser(box, source - level));
-    return { level, source, box, tiles: tiles.sort((a, b) => distance(a) - distance(b)) };
+    const covered = coarser(box, source - level);
+    const tiles = this.grid.tiles(source, covered).sort((a, b) => distance(a) - distance(b));
+    return { level, source, box, tiles, chunks: this.grid.chunks(source, covered) };
   }
 
   /** The layer to show, then those that can stand in for it, ending with the top tile. */
@@ -107,7 +108,7 @@ export class Scene {
     const moved = this.#moved;
     this.#moved = this.#outdated = false;
     const plan = this.#plan(viewport);
-    this.tiles.want([...plan.at(-1).tiles, ...plan[0].tiles]);
+    this.tiles.want([...plan.at(-1).tiles, ...plan[0].tiles], plan[0].chunks);
     const { surface } = MODES[look.mode];
     if (surface) await this.#fitSurfaces([plan.at(-1), plan[0]]);
 

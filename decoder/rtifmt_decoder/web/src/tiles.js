@@ -1,4 +1,7 @@
-// The decoded tiles on the GPU: { level, box, chunk, network, latents, scales, offsets, surface }.
+// The decoded tiles on the GPU: { level, box, chunk, omitted, network, latents, scales, offsets, surface }.
+//
+// The outer rim of a tile at the view's edge depends on coarser chunks that nothing in view needs. Those are
+// `omitted`, and the tile is decoded again once the view needs one of them.
 import { Lru } from "./lru.js";
 
 const CACHE_BYTES = 256e6;
@@ -9,9 +12,12 @@ export class Tiles {
   #loading = new Set();
   #failed = new Set();
   #wanted = [];
+  #needed = new Set();
+  /** A frame under way may still draw from these. */
+  #replaced = [];
 
-  constructor(decoder, device, header, { onTile, onError }) {
-    Object.assign(this, { decoder, device, header, onTile, onError });
+  constructor(decoder, device, header, grid, { onTile, onError }) {
+    Object.assign(this, { decoder, device, header, grid, onTile, onError });
     this.cache = new Lru(CACHE_BYTES, (tile) => {
       device.release(tile.latents);
       device.release(tile.surface?.texture);
@@ -27,9 +33,14 @@ export class Tiles {
     return this.#wanted.some((tile) => this.#isAwaited(tile));
   }
 
-  /** Load these, in order, and forget earlier wishes. Tiles that are not among them may be dropped. */
-  want(tiles) {
+  /**
+   * Load `tiles` in order, fetching only the chunks `needed`, and forget earlier wishes. Other tiles may be
+   * dropped, so call it between frames.
+   */
+  want(tiles, needed) {
     this.#wanted = tiles;
+    this.#needed = new Set(needed);
+    this.#replaced.splice(0).forEach(this.cache.release);
     this.cache.trim(new Set(tiles.map((tile) => tile.chunk)));
     this.#startLoading();
   }
@@ -39,7 +50,8 @@ export class Tiles {
   }
 
   #isAwaited(tile) {
-    return !this.get(tile) && !this.#failed.has(tile.chunk);
+    const isExact = this.get(tile)?.omitted.every((chunk) => !this.#needed.has(chunk));
+    return !isExact && !this.#failed.has(tile.chunk);
   }
 
   #startLoading() {
@@ -48,13 +60,16 @@ export class Tiles {
     }
   }
 
-  async #load(tile) {
+  async #load(wanted) {
+    const omitted = this.grid.chunks(wanted.level, wanted.box).filter((chunk) => !this.#needed.has(chunk));
+    const tile = { ...wanted, omitted };
     // A level without a network borrows the nearest one, which is good enough for a preview.
     const level = Math.min(tile.level, this.header.networks - 1);
     this.#loading.add(tile.chunk);
     try {
       if (!this.#networks.has(level)) this.#networks.set(level, this.decoder.call("network", level));
       const [network, decoded] = await Promise.all([this.#networks.get(level), this.decoder.call("tile", tile)]);
+      if (this.get(tile)) this.#replaced.push(this.get(tile));
       this.cache.set(tile.chunk, { ...tile, network, ...this.#upload(decoded) });
     } catch (error) {
       this.#networks.delete(level);

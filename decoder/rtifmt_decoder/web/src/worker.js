@@ -33,7 +33,7 @@ let reader;
 const calls = {
   open: async (from) => (reader = await Reader.open(from)).header,
   network: (level) => reader.network(level),
-  tile: async ({ level, box }) => toTexels(await reader.latents(level, box)),
+  tile: async ({ level, box, omitted }) => toTexels(await reader.latents(level, box, omitted)),
 };
 
 onmessage = async ({ data: { id, call, argument } }) => {

@@ -1,11 +1,12 @@
 // Spec: Contexts.
+import { HALO } from "./grid.js";
 
 const THRESHOLDS = [3, 9, 22, 48, 90, 150, 240, 390, 680, 1300, 2700];
 const LARGEST = THRESHOLDS.at(-1);
 const STREAM_OF = Uint8Array.from({ length: LARGEST + 1 }, (_, e) => THRESHOLDS.filter((t) => t <= e).length);
 
-/** Two zeros around each plane stand for everything outside it. */
-export const PAD = 2;
+/** Zeros around each plane stand for everything outside it, here and in the wavelet. */
+export const PAD = HALO;
 
 function drawBand(q, m, w, h, band, k, siblings, history, place, symbols, next) {
   const stride = w + 2 * PAD;

@@ -1,5 +1,8 @@
 // Spec: Levels and tiles. A box is { x0, y0, x1, y1 } in one level's pixels, with x1 and y1 excluded.
 
+/** How far beyond a part the wavelet reads the coarser level. */
+export const HALO = 2;
+
 export const boxSize = ({ x0, y0, x1, y1 }) => [x1 - x0, y1 - y0];
 
 export const intersect = (a, b) => ({
@@ -62,6 +65,17 @@ export class Grid {
       }
     }
     return tiles;
+  }
+
+  /** What `box` is refined from, at the next coarser level. */
+  parent(level, box) {
+    return intersect(coarser(box, 1, HALO), this.whole(level + 1));
+  }
+
+  /** Every chunk that `box` depends on. */
+  chunks(level, box) {
+    if (level >= this.top) return [0];
+    return [...this.tiles(level, box).map((tile) => tile.chunk), ...this.chunks(level + 1, this.parent(level, box))];
   }
 
   /** The level, width and height of each part in the chunk of `tile`. */

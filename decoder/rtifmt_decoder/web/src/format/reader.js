@@ -3,8 +3,7 @@ import { must } from "../errors.js";
 import { Lru } from "../lru.js";
 import { sum } from "../numbers.js";
 import { Container } from "./container.js";
-import { PAD } from "./contexts.js";
-import { coarser, Grid, intersect } from "./grid.js";
+import { coarser, Grid } from "./grid.js";
 import { readHeader } from "./header.js";
 import { networkLimit, readNetwork } from "./network.js";
 import { sourceFor } from "./source.js";
@@ -12,6 +11,7 @@ import { readTile, tileLimit } from "./tile-chunk.js";
 import { emptyRegion, refine } from "./wavelet.js";
 
 const CACHE_BYTES = 160e6;
+const NO_DETAILS = { w: 0, steps: [], details: [] };
 
 export class Reader {
   #chunks = new Lru(CACHE_BYTES);
@@ -54,17 +54,17 @@ export class Reader {
 
   /**
    * A region that covers `box`. Only the box and its halo are rebuilt at each coarser level: whole tiles
-   * would bring in halos of their own, and so more chunks.
+   * would bring in halos of their own, and so more chunks. The chunks `omitted` are not fetched, and add no detail.
    */
-  async latents(level, box) {
+  async latents(level, box, omitted) {
     const { grid } = this;
     if (level === grid.last) return { box, planes: this.header.origin.map((value) => Float32Array.of(value)) };
     const above = grid.whole(level + 1);
     const even = coarser(coarser(box, 1), -1);
     const tiles = grid.tiles(level, even);
     const [parent, ...parts] = await Promise.all([
-      this.latents(level + 1, intersect(coarser(box, 1, PAD), above)),
-      ...tiles.map((tile) => this.#part(tile)),
+      this.latents(level + 1, grid.parent(level, box), omitted),
+      ...tiles.map((tile) => (omitted.includes(tile.chunk) ? NO_DETAILS : this.#part(tile))),
     ]);
     const region = emptyRegion(even, this.header.channels);
     tiles.forEach((tile, i) => refine(region, parent, above, tile.box, parts[i]));

@@ -72,6 +72,8 @@ uniform isampler2DArray latents;
 uniform vec4 scales[${quads(header.channels)}], offsets[${quads(header.channels)}];
 // The target's first pixel, in the level drawn; the tile's first pixel, in its own.
 uniform ivec2 origin, corner;
+// The tile's, since its texture is filled up to even sides.
+uniform ivec2 size;
 // A pixel drawn covers side x side of the tile's, of which every stride-th is sampled.
 uniform int side, stride;
 uniform vec2 pixelToUv;
@@ -88,7 +90,6 @@ vec3 fromHls(float lightness, vec2 chroma) {
 ${(isWide ? looped : unrolled)(firstInputs(header), layout)}
 
 void main() {
-  ivec2 size = textureSize(latents, 0).xy;
   ivec2 first = (ivec2(gl_FragCoord.xy) + origin) * side - corner;
   ivec2 count = (min(size - first, side) + stride - 1) / stride;
   vec3 total = vec3(0);

@@ -61,6 +61,7 @@ export class Relighter {
       offsets: tile.offsets,
       origin: [window.x0, window.y0],
       corner: [tile.box.x0, tile.box.y0],
+      size: boxSize(tile.box),
       side,
       stride,
       pixelToUv: [2 ** tile.level / header.width, 2 ** tile.level / header.height],

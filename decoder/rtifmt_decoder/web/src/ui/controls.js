@@ -64,6 +64,8 @@ export class Controls {
       panel.hidden = id !== wanted || !panel.hidden;
       button.setAttribute("aria-expanded", !panel.hidden);
     }
+    const { choices } = this.parts;
+    choices.scrollLeft = choices.querySelector(":checked")?.offsetLeft - choices.clientWidth / 4;
   }
 
   /** Without a `header` there is nothing to control. */
