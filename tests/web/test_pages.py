@@ -11,8 +11,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from click.testing import CliRunner
 
 import rtifmt
+from rtifmt.cli.main import cli
 from rtifmt_decoder.web import page
 from rtifmt_decoder.web.server import ViewServer
 from tests.random_files import header_for, random_file
@@ -44,7 +46,8 @@ def check_page(viewer, url, source):
 
 def test_a_written_page_works_from_disk(viewer, source, tmp_path, monkeypatch):
     monkeypatch.setattr(page, "_PIECE_BYTES", 1000)
-    page.write_page(source, tmp_path / "coin.html")
+    arguments = ["export", str(source), str(tmp_path / "coin.html"), "--format", "html"]
+    assert CliRunner().invoke(cli, arguments).exit_code == 0
     check_page(viewer, (tmp_path / "coin.html").as_uri(), source)
 
 

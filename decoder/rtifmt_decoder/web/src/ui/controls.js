@@ -58,6 +58,7 @@ export class Controls {
   }
 
   #togglePanel(wanted) {
+    this.note("");
     for (const id of ["modes", "about"]) {
       const [panel, button] = [this.parts[id], this.parts[`${id}-button`]];
       if (panel.matches(":focus-within")) button.focus();
@@ -121,6 +122,7 @@ export class Controls {
   }
 
   showProblem(message) {
+    this.note("");
     this.parts.problem.hidden = !message;
     this.parts.problem.firstChild.textContent = message;
   }
