@@ -15,7 +15,7 @@ TRAIN_EXTRA = 11
 INSETS = {item: (500 + 900 * i, 400 + 330 * i) for i, item in enumerate(datasets.QUICK[-3:])}
 """Where each quick-set capture lies, unchanged, in the large one."""
 
-_ROW = 500
+_ROW = 250
 
 
 def photos_of(data: Path, item: Item) -> tuple[rtifmt.Capture, rtifmt.Capture]:
@@ -41,7 +41,7 @@ def build(data: Path, folder: Path, width: int, height: int) -> Path:
     for y in range(0, height, _ROW):
         x = 0
         while x < width:
-            scale = rng.uniform(1.6, 2.4)
+            scale = rng.uniform(0.8, 1.6)
             side, gains = int(320 * scale) - 1, rng.uniform(0.8, 1.05, 3).tolist()
             top = int(rng.integers(side - _ROW + 1))
             pieces.append(

@@ -177,7 +177,7 @@ def _costs(capture: Capture, preset: Preset) -> dict[str, float]:
         "studying": 1 + preset.teacher_steps / 300,
         "training": 60 * preset.epochs or preset.steps * preset.patches / 40_000,
         "encoding": 0.2 + streamed * (0.25 + count / 300),
-        "compressing": megapixels / 12,
+        "compressing": megapixels * (1 / 12 if streamed else preset.refining_steps / 3),
         "tuning": preset.tuning_steps / 700 + (1 if megapixels > 1 else 0),
     }
 

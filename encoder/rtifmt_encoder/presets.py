@@ -37,21 +37,20 @@ class Preset:
     """"psnr" (with noise and a rate term in place of the quantiser) or "l1"."""
     rate_weight: float = 0.012
     optimiser: str = "soap"
-    learning_rate: float = 1e-2
+    learning_rate: float = 8e-3
     weight_decay: float = 0.05
 
     # How long
-    steps: int = 3000
+    steps: int = 4000
     epochs: int = 0
     """If not 0, this many passes over the samples take the place of `steps`."""
     validation: float = 0.0
     """The share of the pixels that is kept out of the loss, to choose the best epoch by."""
-    teacher_steps: int = 1000
+    teacher_steps: int = 1400
     """0 leaves the targets between the lights to kernel interpolation."""
-    refining_steps: int = 0
+    refining_steps: int = 80
     """Passes of gradient descent on the latents themselves, for a capture that is trained on whole."""
-    refining_rounds: int = 1
-    tuning_steps: int = 300
+    tuning_steps: int = 500
     """Steps on the quantised latents."""
     samples: int = 20_000_000
     """Pixels times photos up to which a capture is trained on whole."""
@@ -59,8 +58,9 @@ class Preset:
     """Pixels times photos that are taken from a larger one."""
 
     # Rate
-    coarseness: float = 0.55
-    """The quantiser step, in RMS errors of the unquantised fit."""
+    coarseness: float = 0.63
+    usual_bpp: float = 11
+    """The quantiser step, in RMS errors of the unquantised fit, for a capture that comes to this size (0: any)."""
     target_psnr: float | None = None
     """If set, the step is the coarsest that keeps this RGB PSNR at the captured lights."""
 
@@ -91,8 +91,47 @@ def _random_frequencies(count: int, sigma: float) -> tuple[tuple[float, float], 
 PRESETS = {
     preset.name: preset
     for preset in (
-        Preset("fast", steps=1000, teacher_steps=300, tuning_steps=100),
+        Preset(
+            "fast",
+            steps=1100,
+            learning_rate=1e-2,
+            teacher_steps=300,
+            refining_steps=20,
+            tuning_steps=100,
+            block_samples=3_000_000,
+            encoder_width=48,
+        ),
         Preset("default"),
+        Preset(
+            "best",
+            latents=24,
+            hidden=(48, 40),
+            bias_terms=(25, 16, 16),
+            encoder_width=96,
+            steps=8000,
+            learning_rate=6e-3,
+            rate_weight=0.008,
+            teacher_steps=3500,
+            refining_steps=150,
+            tuning_steps=1000,
+            samples=60_000_000,
+            block_samples=12_000_000,
+            coarseness=0.42,
+            usual_bpp=20,
+        ),
+        Preset(
+            "small",
+            latents=10,
+            hidden=(24, 24),
+            bias_terms=(16, 9, 9),
+            captured=5,
+            between=5,
+            steps=3000,
+            teacher_steps=1000,
+            rate_weight=0.03,
+            coarseness=1.8,
+            usual_bpp=2.5,
+        ),
         Preset(
             "paper",
             latents=7,
@@ -116,8 +155,10 @@ PRESETS = {
             epochs=35,
             validation=0.1,
             teacher_steps=0,
+            refining_steps=0,
             tuning_steps=0,
             coarseness=0.15,
+            usual_bpp=0,
         ),
     )
 }

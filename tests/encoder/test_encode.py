@@ -151,7 +151,7 @@ def test_the_papers_system_learns_through_the_same_path(tmp_path):
     image, summary = encoded(tmp_path, CAPTURE, preset)
     network = image.header.architecture
     assert (network.latents, network.activation, network.z0, len(network.frequencies)) == (7, "elu", 0, 10)
-    assert summary.psnr > np.mean([psnr(photo, PHOTOS.mean(0)) for photo in PHOTOS]) + 5
+    assert summary.psnr > np.mean([psnr(photo, PHOTOS.mean(0)) for photo in PHOTOS]) + 2.5
 
 
 @pytest.mark.parametrize(

@@ -39,8 +39,10 @@ def test_tiles_meet_without_seams(large):
     )
     assert (image.header.tile, image.header.networks) == (256, 2)
     assert errors.mean() < 4
-    edges = [255, 256, 511, 512, 767, 768]
-    assert max(errors[edges].mean(), errors[:, edges].mean()) < 1.2 * errors.mean()
+    # The subject repeats, so each tile edge has a twin with the same content inside a tile.
+    edges = np.array([255, 256, 511, 512, 767, 768])
+    assert errors[edges].mean() < 1.1 * errors[edges - 203].mean()
+    assert errors[:, edges].mean() < 1.1 * errors[:, edges - 211].mean()
 
 
 @pytest.mark.parametrize("level", [1, 2, 3])

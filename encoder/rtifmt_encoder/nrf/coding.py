@@ -16,6 +16,7 @@ from rtifmt_decoder.cache import Cache
 from rtifmt_encoder.nrf.analysis import Details
 from rtifmt_encoder.nrf.survey import PROBE_STRIDE
 
+_SAMPLED_TILES = 16
 _FINEST_LEVEL = 6
 """A detail's step halves with each level, as its footprint doubles, until its error cannot be seen."""
 
@@ -41,8 +42,7 @@ def code(
     members = defaultdict(lambda: order[:0], zip(found.tolist(), np.split(order, starts[1:]), strict=True))
 
     def planes(tile: Tile) -> np.ndarray:
-        parts = [_in_steps(header, part, details.of(part), tolerance) for part in grid.parts(tile)]
-        tiles[tile], quantised = tile_chunk.pack(parts, header.channels)
+        tiles[tile], quantised = _pack(header, tile, details, tolerance)
         return pyramid.refine(
             header, tile, quantised, lambda coarser: cache.get(coarser, lambda: planes(coarser))
         )
@@ -53,6 +53,28 @@ def code(
 
     thread_map(read_back, sorted(grid.covering(0, grid.whole(0)), key=lambda tile: tile.z_order))
     return Coded(header, tiles, latents)
+
+
+def estimated_bpp(header: Header, details: Details, tolerance: np.ndarray | None) -> float:
+    """What the tiles would take, from a few of each level."""
+    grid = header.grid
+
+    def size(tile: Tile) -> int:
+        return len(_pack(header, tile, details, tolerance)[0].stored)
+
+    total = 0.0
+    for level in range(grid.top + 1):
+        tiles = grid.covering(level, grid.whole(level))
+        chosen = np.random.default_rng(0).permutation(len(tiles))[:_SAMPLED_TILES]
+        total += len(tiles) * float(np.mean(thread_map(size, [tiles[i] for i in chosen])))
+    return 8 * total / (header.width * header.height)
+
+
+def _pack(
+    header: Header, tile: Tile, details: Details, tolerance: np.ndarray | None
+) -> tuple[Chunk, list[tile_chunk.Bands]]:
+    parts = [_in_steps(header, part, details.of(part), tolerance) for part in header.grid.parts(tile)]
+    return tile_chunk.pack(parts, header.channels)
 
 
 def _in_steps(

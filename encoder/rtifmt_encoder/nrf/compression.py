@@ -14,7 +14,7 @@ from rtifmt.format.errors import ArgumentError
 from rtifmt.format.grid import Grid
 from rtifmt.format.header import Header
 from rtifmt_encoder.nrf.analysis import Details
-from rtifmt_encoder.nrf.coding import Coded, code
+from rtifmt_encoder.nrf.coding import Coded, code, estimated_bpp
 from rtifmt_encoder.nrf.field import Field
 from rtifmt_encoder.nrf.fit import Fit
 from rtifmt_encoder.nrf.latents import LatentStream, whole_planes
@@ -24,10 +24,13 @@ from rtifmt_encoder.nrf.rate_control import search_step
 from rtifmt_encoder.nrf.refinement import refine
 from rtifmt_encoder.nrf.sensitivity import GAIN, Sensitivity, Whitening
 from rtifmt_encoder.nrf.weight_coding import field_of, quantised_layers
-from rtifmt_encoder.progress import Progress
+from rtifmt_encoder.progress import Advance, Progress
 
 _ONE_TILE_SIDE = 640
 _SCORED_PIXELS = 8192
+_SIZE_SLOPE = -0.9
+"""The size goes roughly as the step to this power."""
+_THRIFT = 0.3
 
 
 def header_for(capture: Capture, fit: Fit, held_out: tuple[str, ...], settings: dict[str, str]) -> Header:
@@ -65,30 +68,18 @@ class Compressor:
     ) -> None:
         """Encodes every pixel, and keeps the wavelet's details in `scratch`."""
         self._trainer, self._field, self._progress = fit.trainer, fit.field, progress
-        examples = fit.trainer.examples
-        advance = progress.stage("encoding")
+        self._header, self._scratch, self._pixels = header, scratch, header.width * header.height
+        examples, advance = fit.trainer.examples, progress.stage("encoding")
         latents = encode_all(fit.encoder, examples)
-        sensitivity = Sensitivity.measure(fit.trainer, fit.field, latents)
-        self._error, self._whitening = sensitivity.error, Whitening.of(fit.trainer, sensitivity, latents)
-        self._tolerance = None
+        self._sensitivity = Sensitivity.measure(fit.trainer, fit.field, latents)
+        self._whitening = Whitening.of(fit.trainer, self._sensitivity, latents)
+        self._latents, self._tolerance = self._whitening(latents), None
         if examples.survey.whole:
-            stored = self._whitening(latents)
-            if fit.trainer.preset.refining_steps:
-                step = fit.trainer.preset.coarseness * self._error / GAIN
-                for done in range(fit.trainer.preset.refining_rounds):
-                    if done:
-                        noise = torch.rand(stored.shape, generator=fit.trainer.generator) - 0.5
-                        fit.trainer.tune(fit.field, self._whitening.undo(stored + 0.7 * step * noise))
-                    stored = refine(
-                        fit.trainer, self._whitening.absorbed(fit.field), stored, sensitivity, step, advance
-                    )
-            self._details = Details(header.grid, [whole_planes(examples, stored)], scratch)
+            self._details = Details(header.grid, [whole_planes(examples, self._latents)], scratch)
         else:
             stream = LatentStream(capture.photos, examples, fit.trainer.preset, fit.encoder, self._whitening)
             self._details = Details(header.grid, stream.strips(advance), scratch)
             self._tolerance = stream.tolerance_map(self._whitening.absorbed(fit.field))
-        self._header = replace(header, origin=self._details.origin)
-        self._pixels = header.width * header.height
         self._squares = Squares.of(header.grid, fit.trainer.batches.rng)
         self._places = [
             np.concatenate(both) for both in zip(examples.places(), self._squares.places(), strict=True)
@@ -96,8 +87,10 @@ class Compressor:
 
     def write(self, file: BinaryIO, bpp: float | None) -> float:
         """Returns the luma PSNR at the captured lights, measured on a sample of the pixels."""
-        self._progress.stage("compressing")
-        coded = self._choose_step(bpp)
+        advance, step = self._progress.stage("compressing"), self._planned_step(bpp)
+        if self._trainer.examples.survey.whole and self._trainer.preset.refining_steps:
+            self._refine(step, advance)
+        coded = self._final_coding(step, bpp)
         self._progress.stage("tuning")
         trainer, field, stored = self._trainer, self._field, self._stored(coded)
         trainer.tune(field, self._whitening.undo(stored))
@@ -108,11 +101,29 @@ class Compressor:
         luma = torch.einsum("s,lsp->lp", trainer.examples.to_signals[0], errors)
         return float(-10 * (luma.square().mean(1) + 1e-10).log10().mean())
 
-    def _choose_step(self, bpp: float | None) -> Coded:
+    def _planned_step(self, bpp: float | None) -> float:
         preset = self._trainer.preset
-        step = preset.coarseness * self._error / GAIN
+        if bpp is None and preset.target_psnr is not None:
+            return 10 ** (-preset.target_psnr / 20) / GAIN
+        step = preset.coarseness * self._sensitivity.error / GAIN
+        if not (bpp or preset.usual_bpp):
+            return step
+        found = estimated_bpp(self._header_at(step), self._details, self._tolerance)
+        # Without a target, a subject that is cheap to store keeps more detail, and a dear one less.
+        ratio = (found / bpp) ** (-1 / _SIZE_SLOPE) if bpp else (found / preset.usual_bpp) ** _THRIFT
+        return step * min(max(ratio, 1 / 16 if bpp else 1 / 2), 16)
+
+    def _refine(self, step: float, advance: Advance) -> None:
+        field = self._whitening.absorbed(self._field)
+        refined = refine(self._trainer, field, self._latents, self._sensitivity, step, advance)
+        self._details = Details(
+            self._header.grid, [whole_planes(self._trainer.examples, refined)], self._scratch
+        )
+
+    def _final_coding(self, step: float, bpp: float | None) -> Coded:
+        preset = self._trainer.preset
         if bpp is not None:
-            coded, reached = search_step(self._size_at, step, bpp, slope=-0.9, within=0.015)
+            coded, reached = search_step(self._size_at, step, bpp, _SIZE_SLOPE, within=0.015)
             if abs(reached / bpp - 1) > 0.04:
                 raise ArgumentError(
                     f"--bpp {bpp:g} is out of reach for this capture; the nearest is {reached:.3g}"
@@ -121,14 +132,14 @@ class Compressor:
         if preset.target_psnr is None:
             return self._code_at(step)
         # Where the fit itself falls short of the target, steps below a fifth of its error buy nothing.
-        allowed = 10 ** (-preset.target_psnr / 20)
-        return search_step(
-            self._error_at, allowed / GAIN, allowed, 0.5, 0.02, least=0.2 * self._error / GAIN
-        )[0]
+        least = 0.2 * self._sensitivity.error / GAIN
+        return search_step(self._error_at, step, 10 ** (-preset.target_psnr / 20), 0.5, 0.02, least)[0]
+
+    def _header_at(self, step: float) -> Header:
+        return replace(self._header, step=min(max(step, 1e-6), 1e6), origin=self._details.origin)
 
     def _code_at(self, step: float) -> Coded:
-        header = replace(self._header, step=min(max(step, 1e-6), 1e6))
-        return code(header, self._details, self._tolerance, *self._places)
+        return code(self._header_at(step), self._details, self._tolerance, *self._places)
 
     def _size_at(self, step: float) -> tuple[Coded, float]:
         coded, trial = self._code_at(step), io.BytesIO()
