@@ -19,7 +19,7 @@ _MAX_FIXED_NOISE = 0.007
 def kernel_layout(
     weights: np.ndarray, biases: np.ndarray, outputs: int, inputs: int, count: int
 ) -> np.ndarray:
-    """float32 [count, outputs x (1 + inputs)] from `weights` [n, o, i] and `biases` [n, o], padded with zeros."""
+    """float32 [count, outputs x (1 + inputs)] from `weights` [n, o, i] and `biases` [n, o], zero-padded."""
     padded = np.zeros((count, outputs, 1 + inputs), np.float32)
     padded[: len(biases), : biases.shape[1], 0] = biases
     padded[: len(weights), : weights.shape[1], 1 : 1 + weights.shape[2]] = weights

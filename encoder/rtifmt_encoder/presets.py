@@ -60,7 +60,7 @@ class Preset:
     # Rate
     coarseness: float = 0.63
     usual_bpp: float = 11
-    """The quantiser step, in RMS errors of the unquantised fit, for a capture that comes to this size (0: any)."""
+    """The quantiser step, in RMS errors of the unquantised fit, for a file of this size (0: of any)."""
     target_psnr: float | None = None
     """If set, the step is the coarsest that keeps this RGB PSNR at the captured lights."""
 

@@ -20,7 +20,7 @@ class Subject:
     """float32 [H, W]: 0 for matt stone, 1 for polished metal."""
 
     def photo(self, light: np.ndarray) -> np.ndarray:
-        """Linear float32 [H, W, 3] under the unit vector `light`, which is [3] or, for a near one, [H, W, 3]."""
+        """Linear float32 [H, W, 3] under a unit `light`: [3], or [H, W, 3] for a near one."""
         down, across = np.gradient(self.heights)
         normals = np.stack([-across, down, np.ones_like(down)], axis=-1)
         normals /= np.linalg.norm(normals, axis=-1, keepdims=True)

@@ -21,7 +21,8 @@ def command(file: Path, as_json: bool) -> None:
         return
     widths = "-".join(map(str, [facts["latents"], *(outputs for outputs, _, _ in facts["layers"])]))
     rows = {
-        "Picture": f"{facts['width']}x{facts['height']}, {facts['color']}, {facts['depth']}-bit, {facts['levels']} levels",
+        "Picture": f"{facts['width']}x{facts['height']}, {facts['color']}, {facts['depth']}-bit",
+        "Levels": f"0 to {facts['levels'] - 1}",
         "Size": f"{size_text(facts['bytes'])}, {facts['bpp']:.2f} bpp, format version {facts['version']}",
         "Network": f"{widths} {facts['activation']}",
         "Lights": str(len(facts["lights"])),

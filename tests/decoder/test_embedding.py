@@ -17,7 +17,8 @@ DATA = random_file(header_for(400, 300, latents=16, hidden=(32, 32)))
 def run(tmp_path, script, **environment):
     """`script` in a fresh Python, with `image` open; returns what it leaves in `picture`."""
     (tmp_path / "in.nrti").write_bytes(DATA)
-    whole = f"import os, sys, numpy, rtifmt\nimage = rtifmt.open('in.nrti')\n{script}\nnumpy.save('out.npy', picture)"
+    whole = f"import os, sys, numpy, rtifmt\nimage = rtifmt.open('in.nrti')\n{script}\n"
+    whole += "numpy.save('out.npy', picture)"
     subprocess.run(
         [sys.executable, "-c", whole], cwd=tmp_path, env=os.environ | environment, check=True, timeout=300
     )
@@ -51,8 +52,12 @@ assert "torch" not in sys.modules and "rtifmt_encoder" not in sys.modules
 
 def test_it_renders_on_a_generic_cpu_with_nowhere_to_cache(tmp_path):
     # With no cache locator that applies, numba fails exactly as it does in a read-only install.
-    script = "picture = image.render((1, 2, 3))\nimport rtifmt_decoder.vector_kernels as k\nassert not k.HAS_DOT_PRODUCTS"
-    script += "\nassert type(k.run_float._cache).__name__ == 'NullCache'"
+    script = """
+picture = image.render((1, 2, 3))
+from rtifmt_decoder import vector_kernels
+assert not vector_kernels.HAS_DOT_PRODUCTS
+assert type(vector_kernels.run_float._cache).__name__ == "NullCache"
+"""
     picture = run(
         tmp_path, script, NUMBA_CPU_NAME="generic", NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator"
     )

@@ -24,7 +24,7 @@ class Encoder(Protocol):
     ) -> None: ...
 
     def shared(self, features: Tensor) -> Tensor:
-        """[planes, h + 2 reach, w + 2 reach, patches] from [features, h + 2 margin, w + 2 margin, patches]."""
+        """[planes, h + 2 reach, w + 2 reach, patches] from [F, h + 2 margin, w + 2 margin, patches]."""
 
     def __call__(self, planes: Tensor) -> Tensor:
         """[latents, h, w, patches] from what `shared` gives."""

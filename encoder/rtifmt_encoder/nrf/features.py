@@ -33,7 +33,7 @@ def principal_axes(values: Tensor, count: int, largest: float | None = None) -> 
 
 @dataclass(frozen=True)
 class Projection:
-    """Luma and each colour difference have axes of their own, so that a rare colour is never projected away."""
+    """Luma and each colour difference have their own axes, so that no rare colour is projected away."""
 
     signals: Signals
     axes: list[Tensor]
@@ -75,6 +75,6 @@ class Projection:
 
 
 def with_context(components: np.ndarray, count: int, *others: np.ndarray) -> np.ndarray:
-    """`components` [F, ..., h + 2 MARGIN, w + 2 MARGIN] less the margin, the first `count` blurred, and `others`."""
+    """`components` [F, ..., h, w] less MARGIN on each side, the first `count` blurred, and `others`."""
     inner = (..., slice(MARGIN, -MARGIN), slice(MARGIN, -MARGIN))
     return np.concatenate([components[inner], blur(components[:count], _CONTEXT_SIGMA)[inner], *others])

@@ -44,7 +44,7 @@ class Field:
         return cls(architecture, [matrix.requires_grad_() for matrix in matrices])
 
     def layers(self, matrices: Sequence[Tensor] | None = None) -> list[tuple[Tensor, Tensor]]:
-        """Weights [outputs, terms, inputs] and biases [outputs, terms] of the parameters, or of their like."""
+        """Weights [outputs, terms, inputs] and biases [outputs, terms], of `matrices` if given."""
         result = []
         for matrix, layer in zip(matrices or self.parameters, self.architecture.layers, strict=True):
             weights, biases = matrix.split([matrix.shape[1] - layer.bias_terms, layer.bias_terms], 1)
@@ -52,7 +52,7 @@ class Field:
         return result
 
     def __call__(self, inputs: Tensor, basis: Tensor) -> Tensor:
-        """[lights, outputs, pixels] in 0..1, from `inputs` [inputs, pixels] and damped `basis` [lights, terms]."""
+        """[lights, outputs, pixels] in 0..1, from [inputs, pixels] and damped harmonics [lights, terms]."""
         x, lights = inputs, len(basis)
         for i, (weights, biases) in enumerate(self.layers()):
             outputs, terms, count = weights.shape
@@ -75,5 +75,5 @@ class Field:
 
 
 def damping(terms: int) -> Tensor:
-    """A factor for each harmonic, so that initial weights and weight decay favour slow changes with the light."""
+    """Factors on the harmonics, so that weight decay favours slow changes with the light."""
     return torch.tensor([max(0.5 ** math.isqrt(term), 0.15) for term in range(terms)])

@@ -15,7 +15,7 @@ from rtifmt_encoder.nrf.field import Field
 
 @torch.no_grad()
 def laid_out(field: Field, basis: Tensor) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The padded widths, and for each light of `basis` the weights that run the field forwards and backwards."""
+    """The padded widths, and each light's weights for running the field forwards and backwards."""
     forwards, backwards = [], []
     for weights, biases in field.layers():
         summed = torch.einsum("lt,oti->loi", basis[:, : weights.shape[1]], weights).cpu().numpy()

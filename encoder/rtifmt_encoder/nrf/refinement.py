@@ -71,7 +71,7 @@ def refine(
 
 
 def rate_gradient(planes: np.ndarray, levels: int) -> np.ndarray:
-    """The gradient at `planes` [h, w, K] of the weighted sum of log(1 + (d / knee)^2) / 2 over Haar details d."""
+    """At `planes` [h, w, K], of the weighted sum of log(1 + (d / knee)^2) / 2 over Haar details d."""
     out = np.zeros_like(planes)
     if levels and min(planes.shape[:2]) > 1:
         lows = np.empty((len(planes) // 2, planes.shape[1] // 2, planes.shape[2]), np.float32)

@@ -54,7 +54,7 @@ class Sensitivity:
         for batch in batches:
             inputs = latents[batch.pixels].T.requires_grad_()
             misses = trainer.misses(field, inputs, batch)
-            # The square of a gradient through random signs is, on average, the sum of the squared derivatives.
+            # A gradient through random signs, squared, is on average the sum of the squared derivatives.
             signs = torch.randint(2, misses.shape, generator=trainer.generator).to(misses) * 2 - 1
             shares = (batch.weights * importance[batch.lights] / (_BATCHES * len(batch.pixels))).sqrt()
             by_input, *by_weight = torch.autograd.grad(
