@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from rtifmt.format.jit import kernel
+from rtifmt.format.jit import Scalar, kernel
 
 BLOCK = 64
 GROUP = 4
@@ -146,7 +146,7 @@ _fixed_relu = _layer(_I32, _dot_add, _relu_pairs)
 
 
 @kernel
-def _exp(x: float) -> float:
+def _exp(x: Scalar) -> Scalar:
     """e^x within 2e-5 relative, for x clipped to -16..16, in operations that vectorise."""
     t = min(max(x, np.float32(-16)), np.float32(16)) * np.float32(1 / 16)
     p = np.float32(1 / 40320) * t + np.float32(1 / 5040)
@@ -159,12 +159,12 @@ def _exp(x: float) -> float:
 
 
 @kernel
-def sigmoid(x: float) -> float:
+def sigmoid(x: Scalar) -> Scalar:
     return np.float32(1) / (np.float32(1) + _exp(-x))
 
 
 @kernel
-def first_aligned(scratch: np.ndarray) -> int:
+def first_aligned(scratch: np.ndarray) -> Scalar:
     """The index of the first 4-byte element that starts a cache line."""
     return (-np.int64(scratch.ctypes.data) & 63) >> 2
 

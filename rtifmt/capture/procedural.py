@@ -25,7 +25,7 @@ class Subject:
         normals = np.stack([-across, down, np.ones_like(down)], axis=-1)
         normals /= np.linalg.norm(normals, axis=-1, keepdims=True)
         lights = np.ascontiguousarray(np.broadcast_to(light, normals.shape), np.float32)
-        halfway = lights + np.float32([0, 0, 1])
+        halfway = lights + np.array([0, 0, 1], np.float32)
         halfway /= np.linalg.norm(halfway, axis=-1, keepdims=True)
         lit = np.maximum((normals * lights).sum(-1), 0) * _visibility(self.heights, lights)
         highlight = 1.6 * self.gloss * np.maximum((normals * halfway).sum(-1), 0) ** 36

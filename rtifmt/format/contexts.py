@@ -6,7 +6,7 @@ The reader and the writer walk the same way, and both live here because they sha
 
 import numpy as np
 
-from rtifmt.format.jit import kernel
+from rtifmt.format.jit import Scalar, kernel
 
 THRESHOLDS = (3, 9, 22, 48, 90, 150, 240, 390, 680, 1300, 2700)
 """Where each class starts, in 256ths of the expected magnitude."""
@@ -25,7 +25,7 @@ _PLANES = 6
 
 
 @kernel
-def _above(far: np.ndarray, near: np.ndarray, x: int) -> int:
+def _above(far: np.ndarray, near: np.ndarray, x: int) -> Scalar:
     """The weighted magnitudes of the two rows above column `x`."""
     centre = np.int16(near[x + 1] + near[x + 2] + near[x + 3])
     return np.int32(
@@ -39,7 +39,7 @@ def _expect_row(state: np.ndarray, band: int, y: int, weights: np.ndarray, expec
     own = np.int32(weights[0]) ** 2 * 5
     sibling = np.int32(weights[1]) ** 2
     if band == 0:
-        own, sibling = own + 5 * sibling, 0
+        own, sibling = own + 5 * sibling, np.int32(0)
     w_own, w_sibling = np.int32(own), np.int32(sibling * (4 if band == 1 else 2))
     w_history, w_place = np.int32(np.int32(weights[2]) ** 2), np.int32(np.int32(weights[3]) ** 2)
     bias = np.int32(np.int32(weights[4]) ** 2 * _BIAS_FEATURE)

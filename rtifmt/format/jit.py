@@ -7,6 +7,9 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+Scalar = Any
+"""A NumPy scalar in a kernel. Its width decides how the loop vectorises, and mypy cannot follow that."""
+
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",

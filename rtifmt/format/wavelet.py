@@ -7,7 +7,7 @@ and the coarser level with a halo, but no details of its neighbours.
 
 import numpy as np
 
-from rtifmt.format.jit import kernel
+from rtifmt.format.jit import Scalar, kernel
 
 HALO = 2
 CELL = 16
@@ -18,7 +18,7 @@ _FAR = np.float32(3 / 128)
 
 
 @kernel
-def _slope(a: float, b: float, d: float, e: float) -> float:
+def _slope(a: Scalar, b: Scalar, d: Scalar, e: Scalar) -> Scalar:
     """The half-difference expected within the middle one of five neighbouring means."""
     return _NEAR * (d - b) - _FAR * (e - a)
 

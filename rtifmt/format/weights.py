@@ -29,7 +29,7 @@ class LayerWeights:
 
 
 def pack(layers: Sequence[LayerWeights]) -> container.Chunk:
-    named = {}
+    named: dict[str, np.ndarray] = {}
     for i, layer in enumerate(layers):
         named |= {
             f"w{i}": layer.integers,

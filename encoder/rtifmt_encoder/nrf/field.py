@@ -21,7 +21,8 @@ class Field:
     @classmethod
     def new(cls, architecture: Architecture, mean: Tensor, generator: torch.Generator) -> Self:
         """A random field whose outputs start near `mean`, on its device."""
-        layers, device = [], mean.device
+        layers: list[tuple[Tensor, Tensor]] = []
+        device = mean.device
         for layer, inputs in zip(architecture.layers, architecture.inputs, strict=True):
             gain = math.sqrt(2 / inputs) * (0.1 if len(layers) + 1 == len(architecture.layers) else 0.5)
             weights = torch.randn(layer.outputs, layer.weight_terms, inputs, generator=generator) * gain

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rtifmt.format.jit import kernel
+from rtifmt.format.jit import Scalar, kernel
 from rtifmt.format.threads import thread_map
 from rtifmt_encoder.nrf.batches import Batch
 from rtifmt_encoder.nrf.field import Field
@@ -91,7 +91,7 @@ def _low_band(planes: np.ndarray, lows: np.ndarray) -> None:
 
 
 @kernel
-def _spread(planes: np.ndarray, coarser: np.ndarray, weight: float, knee: float, out: np.ndarray) -> None:
+def _spread(planes: np.ndarray, coarser: np.ndarray, weight: Scalar, knee: Scalar, out: np.ndarray) -> None:
     """Each square's share of the `coarser` level's gradient, plus that of its own three details."""
     half = np.float32(0.5)
     for y in range(coarser.shape[0]):

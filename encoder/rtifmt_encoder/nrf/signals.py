@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rtifmt.format.jit import kernel
+from rtifmt.format.jit import Scalar, kernel
 
 TO_SIGNALS = np.array([[0.299, 0.587, 0.114], [-0.1687, -0.3313, 0.5], [0.5, -0.4187, -0.0813]], np.float32)
 """From RGB, as in BT.601. A squared error in these is close to the mean one of R, G and B."""
@@ -45,7 +45,7 @@ class Signals:
 
 @kernel
 def _fill(
-    flat: np.ndarray, start: int, unit: float, grey: bool, squared: bool, matrix: np.ndarray, out: np.ndarray
+    flat: np.ndarray, start: int, unit: Scalar, grey: bool, squared: bool, matrix: np.ndarray, out: np.ndarray
 ) -> None:
     count, photos, pixels = out.shape
     rgb = np.empty((3, pixels), np.float32)
@@ -76,7 +76,7 @@ def _fill(
 
 
 @kernel
-def _mean_chroma(flat: np.ndarray, unit: float, squared: bool, out: np.ndarray) -> None:
+def _mean_chroma(flat: np.ndarray, unit: Scalar, squared: bool, out: np.ndarray) -> None:
     """The least-squares tint of each pixel, leaving out samples too dark or too bright to have a colour.
 
     Tints are averaged, not hues: the arithmetic mean of hues either side of red is cyan.

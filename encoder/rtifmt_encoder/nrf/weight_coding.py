@@ -14,7 +14,8 @@ def quantised_layers(
     field: Field, sensitivities: list[Tensor], step: float, pixels: int
 ) -> list[LayerWeights]:
     """Weights rounded so that each adds as much error as one latent detail of `step` in `pixels` does."""
-    layers, carried = [], 1.0
+    layers: list[LayerWeights] = []
+    carried: Tensor | float = 1.0
     budget = (GAIN * step) ** 2 / pixels
     for (weights, biases), squares in zip(field.layers(), sensitivities, strict=True):
         damp = damping(field.architecture.terms).to(weights.device).double()
