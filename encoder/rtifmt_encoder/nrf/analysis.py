@@ -1,7 +1,6 @@
 """Takes the wavelet of a stream of latents, and keeps its details on disk until the step is known."""
 
 import threading
-from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import BinaryIO
@@ -9,11 +8,11 @@ from typing import BinaryIO
 import numpy as np
 import torch
 
-from rtifmt.format.grid import Grid, Tile
+from rtifmt.format.grid import Grid, Tile, ceil_div
 from rtifmt.format.jit import kernel
 from rtifmt.format.threads import thread_map
 from rtifmt.format.wavelet import HALO, analyze
-from rtifmt_encoder.nrf.strips import regrouped, with_halo
+from rtifmt_encoder.nrf.strips import bands, padded
 
 
 class Details:
@@ -36,27 +35,27 @@ class Details:
         return torch.from_numpy(stored).float().numpy()
 
     def _analysed(self, strips: Iterable[np.ndarray], level: int) -> Iterator[np.ndarray]:
-        """Store the details of `level`, and yield the next level."""
-        grid = self._grid
-        waiting: deque[np.ndarray] = deque()
-
-        def means() -> Iterator[np.ndarray]:
-            for band in regrouped(strips, grid.tile, grid.size(level)[1]):
-                waiting.append(band)
-                out = np.empty((len(band), band.shape[1] // 2, band.shape[2] // 2), np.float32)
-                _halve(band, out)
-                yield out
-
-        for row, around in enumerate(with_halo(means(), HALO)):
-            tiles = [Tile(level, column, row) for column in range(grid.count(level)[0])]
-            thread_map(partial(self._store, waiting.popleft(), around), tiles)
-            yield around[:, HALO:-HALO, HALO:-HALO]
+        """Store the details of `level`, a row of tiles at a time, and yield the next level."""
+        grid, above = self._grid, None
+        width, height = grid.size(level)
+        for row, (band, rows) in enumerate(bands(strips, grid.tile, 2 * HALO, height)):
+            means = np.empty((len(band), ceil_div(rows, 2), ceil_div(width, 2)), np.float32)
+            _halve(band, means)
+            own = means[:, : grid.tile // 2]
+            around = padded(above, own, means[:, grid.tile // 2 :], HALO)
+            thread_map(
+                partial(self._store, band, around),
+                [Tile(level, column, row) for column in range(grid.count(level)[0])],
+            )
+            above = own[:, -HALO:].copy()
+            del around
+            yield own
 
     def _store(self, band: np.ndarray, means: np.ndarray, tile: Tile) -> None:
         x, _, width, height = self._grid.parent_box(tile)
         details = np.empty((len(band), 3, height, width), np.float32)
         own_means = np.ascontiguousarray(means[:, :, x : x + width + 2 * HALO])
-        analyze(own_means, np.ascontiguousarray(band[:, :, 2 * x : 2 * (x + width)]), details)
+        analyze(own_means, np.ascontiguousarray(band[:, : 2 * height, 2 * x : 2 * (x + width)]), details)
         stored = torch.from_numpy(details).half().numpy()
         with self._lock:
             self._places[tile] = self._scratch.seek(0, 2), stored.shape

@@ -13,6 +13,7 @@ from rtifmt.format import weights, writer
 from rtifmt.format.errors import ArgumentError
 from rtifmt.format.grid import Grid
 from rtifmt.format.header import Header
+from rtifmt_encoder.memory import release_freed_memory
 from rtifmt_encoder.nrf.analysis import Details
 from rtifmt_encoder.nrf.coding import Coded, code, estimated_bpp
 from rtifmt_encoder.nrf.field import Field
@@ -79,6 +80,7 @@ class Compressor:
         else:
             stream = LatentStream(capture.photos, examples, fit.trainer.preset, fit.encoder, self._whitening)
             self._details = Details(header.grid, stream.strips(advance), scratch)
+            release_freed_memory()
             self._tolerance = stream.tolerance_map(self._whitening.absorbed(fit.field))
         self._squares = Squares.of(header.grid, fit.trainer.batches.rng)
         self._places = [

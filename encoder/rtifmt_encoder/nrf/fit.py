@@ -9,6 +9,7 @@ import torch
 from rtifmt.capture.model import Capture
 from rtifmt.capture.suspects import find_suspects
 from rtifmt.format.header import Architecture, Layer
+from rtifmt_encoder.memory import release_freed_memory
 from rtifmt_encoder.nrf import features, teacher_inputs
 from rtifmt_encoder.nrf.batches import Batches
 from rtifmt_encoder.nrf.encoders import ENCODERS, Encoder
@@ -52,12 +53,14 @@ def fit(
             warn(suspect.message)
     dark = photos.depth == 16 and float(np.median(thumbnails.mean(axis=0))) < _DARK
     del thumbnails
+    release_freed_memory()
 
     signals = Signals("grey" if photos.channels == 1 else color, squared=dark)
     examples = make_examples(
         surveyed, signals, lighting, preset, generator, device, progress.stage("studying")
     )
     del surveyed
+    release_freed_memory()
     sizes = zip((*preset.hidden, signals.count), preset.weight_terms, preset.bias_terms, strict=True)
     layers = tuple(Layer(*size) for size in sizes)
     architecture = Architecture(preset.latents, layers, preset.activation, preset.frequencies, lighting.z0)
