@@ -27,7 +27,6 @@ def measure(data: Path, item: Item, preset: str, out: Path) -> dict[str, float]:
         "rmse": scores.rmse,
         "ssim": scores.ssim or 0.0,
         "captured_psnr": captured.psnr,
-        "seconds": summary.seconds,
     }
 
 
@@ -54,8 +53,8 @@ def table(rows: list[Row], items: Iterable[Item]) -> str:
             ]
             if len(own) == len(wanted):
                 means = (format(mean(own, column), spec) for column, spec in formats.items())
-                lines.append([f"`{preset}`", title, *means, f"{mean(own, 'seconds'):.0f}"])
-    head = ["Preset", "Set", "bpp", "Luma PSNR", "RGB PSNR", "SSIM", "RMSE", "At captured lights", "Seconds"]
+                lines.append([f"`{preset}`", title, *means])
+    head = ["Preset", "Set", "bpp", "Luma PSNR", "RGB PSNR", "SSIM", "RMSE", "At captured lights"]
     return results.markdown(head, lines)
 
 
@@ -104,7 +103,7 @@ def plot(rows: list[Row], relight: list[Row], items: tuple[Item, ...], path: Pat
 @click.option(
     "--only", multiple=True, metavar="NAME", help="Encode only this capture, e.g. nrfsynth-Object1."
 )
-@click.option("--jobs", default=1, help="Captures at once. Times are then those of a shared machine.")
+@click.option("--jobs", default=1, help="Captures at once.")
 @click.option(
     "--out", type=click.Path(path_type=Path), default=results.WORK, help="For files, table and plot."
 )

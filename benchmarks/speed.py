@@ -1,4 +1,4 @@
-"""Decoding speed, as ratios to torch networks, JPEG decoding and Python's start-up in the same run."""
+"""Decoding speed, as ratios to its peers in the same run, and the time to encode a benchmark capture."""
 
 import io
 import subprocess
@@ -20,6 +20,11 @@ from rtifmt.format.threads import thread_map
 WIDTH, HEIGHT = 1920, 1080
 NEURALRTI, PAPER = (11, 50, 50, 3), (36, 256, 256, 256, 256, 3)
 LIGHT = (0.5, 0.3, 0.8)
+CAPTURES = ("nrfsynth/Object1", "realrti/item11")
+
+
+def python(*arguments: object) -> None:
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
 
 
 def best_seconds(work: Callable[[], object], rounds: int) -> float:
@@ -80,9 +85,7 @@ def relighting(file: Path) -> list[list[str]]:
 
 def start_up(file: Path) -> list[list[str]]:
     def seconds(*arguments: object) -> float:
-        return best_seconds(
-            lambda: subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True), 7
-        )
+        return best_seconds(lambda: python(*arguments), 7)
 
     numpy = seconds("-c", "import numpy")
     return [
@@ -91,19 +94,45 @@ def start_up(file: Path) -> list[list[str]]:
     ]
 
 
+def encoding(data: Path, work: Path, presets: tuple[str, ...]) -> list[list[str]]:
+    """Seconds for the whole command, on the smallest benchmark captures and on one of the largest."""
+    rows = []
+    for preset in presets:
+        rows.append([f"`{preset}`"])
+        for capture in CAPTURES:
+            command = [
+                "-m",
+                "rtifmt",
+                "encode",
+                data / capture,
+                work / "timed.nrti",
+                "--preset",
+                preset,
+                "--force",
+            ]
+            started = time.perf_counter()
+            python(*command)
+            rows[-1].append(f"{time.perf_counter() - started:.1f}")
+    return rows
+
+
 @click.command()
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.option(
     "--work", type=click.Path(path_type=Path), default=results.WORK, help="For the capture and its file."
 )
-def main(data: Path, work: Path) -> None:
+@click.option(
+    "--preset", "presets", multiple=True, default=["fast", "default"], help="Whose encoding to time."
+)
+def main(data: Path, work: Path, presets: tuple[str, ...]) -> None:
     """Time a 2 MP `default` file, made on the first run from DATA/synthmulti. Use a quiet machine."""
     file = work / "2mp.nrti"
     if not file.exists():
         rtifmt.encode(large_captures.build(data, work / "2mp", WIDTH, HEIGHT), file)
     print(f"{WIDTH}x{HEIGHT}, {8 * file.stat().st_size / WIDTH / HEIGHT:.1f} bpp\n")
     print(results.markdown(["", "One thread", "Two threads"], relighting(file)), end="\n\n")
-    print(results.markdown(["Command", "Time, against `import numpy`"], start_up(file)))
+    print(results.markdown(["Command", "Time, against `import numpy`"], start_up(file)), end="\n\n")
+    print(results.markdown(["Seconds to encode", *CAPTURES], encoding(data, work, presets)))
 
 
 if __name__ == "__main__":

@@ -102,9 +102,8 @@ def encode(
     held_out = tuple(whole.names[i] for i in left_out)
     settings = {"software": f"rtifmt {version('rtifmt')}", "preset": chosen.name, "seed": str(seed)}
     settings |= {"bpp": f"{bpp:g}"} if bpp else {}
-    chosen = (chosen.for_archive() if archive else chosen).for_picture(
-        capture.photos.width * capture.photos.height
-    )
+    chosen = (chosen.for_archive() if archive else chosen).for_bpp(bpp)
+    chosen = chosen.for_picture(capture.photos.width * capture.photos.height)
     stages = Progress(_costs(capture, chosen), progress)
     with new_file(target, force) as file, scratch_file(target) as scratch, torch_settings():
         fitted = fit(

@@ -35,7 +35,7 @@ class Preset:
     """Captured lights, and lights between them."""
     loss: str = "psnr"
     """"psnr" (with noise and a rate term in place of the quantiser) or "l1"."""
-    rate_weight: float = 0.012
+    rate_weight: float = 0.016
     optimiser: str = "soap"
     learning_rate: float = 8e-3
     weight_decay: float = 0.05
@@ -73,6 +73,12 @@ class Preset:
             teacher_steps=round(self.teacher_steps * share),
             tuning_steps=round(self.tuning_steps * share),
         )
+
+    def for_bpp(self, bpp: float | None) -> "Preset":
+        """The smaller the file, the more a bit is worth in training."""
+        if not (bpp and self.usual_bpp):
+            return self
+        return replace(self, rate_weight=min(max(self.rate_weight * self.usual_bpp / bpp, 0.002), 0.1))
 
     def for_archive(self) -> "Preset":
         """An archive's renderings are smooth in the light and free of noise: the aim is to keep them."""
@@ -121,14 +127,14 @@ PRESETS = {
         ),
         Preset(
             "small",
-            latents=10,
+            latents=8,
             hidden=(24, 24),
             bias_terms=(16, 9, 9),
             captured=5,
             between=5,
             steps=3000,
             teacher_steps=1000,
-            rate_weight=0.03,
+            rate_weight=0.07,
             coarseness=1.8,
             usual_bpp=2.5,
         ),
