@@ -50,7 +50,7 @@ def build(data: Path, folder: Path, width: int, height: int) -> Path:
             x += side
 
     def write(n: int) -> None:
-        canvas = np.zeros((height + _ROW, width + 800, 3), np.uint8)
+        canvas = np.zeros((height + 320, width + 520, 3), np.uint8)
         for item, x, y, scale, side, top, gains, flip in pieces:
             photo = captures[item].photo(mirrored[n] if flip else n)
             tinted = pyvips.Image.new_from_array(photo[:, ::-1] if flip else photo).linear(
@@ -60,7 +60,8 @@ def build(data: Path, folder: Path, width: int, height: int) -> Path:
                 tinted.resize(scale, kernel="cubic").crop(0, top, side, _ROW).numpy()
             )
         for item, (x, y) in INSETS.items():
-            canvas[y : y + 320, x : x + 320] = captures[item].photo(n)
+            if x < width and y < height:
+                canvas[y : y + 320, x : x + 320] = captures[item].photo(n)
         picture = pyvips.Image.new_from_array(canvas[:height, :width], interpretation="srgb")
         picture.jpegsave(str(folder / f"photo{n}.jpg"), Q=95, subsample_mode="on")
 

@@ -35,20 +35,22 @@ class Preset:
     """Captured lights, and lights between them."""
     loss: str = "psnr"
     """"psnr" (with noise and a rate term in place of the quantiser) or "l1"."""
+    shadow_emphasis: float = 0
+    """How much more an error counts in black than above deep shadow. It keeps cast shadows clean."""
     rate_weight: float = 0.016
     optimiser: str = "soap"
     learning_rate: float = 8e-3
     weight_decay: float = 0.05
 
     # How long
-    steps: int = 4000
+    steps: int = 4400
     epochs: int = 0
     """If not 0, this many passes over the samples take the place of `steps`."""
     validation: float = 0.0
     """The share of the pixels that is kept out of the loss, to choose the best epoch by."""
     teacher_steps: int = 1400
     """0 leaves the targets between the lights to kernel interpolation."""
-    refining_steps: int = 80
+    refining_steps: int = 100
     """Passes of gradient descent on the latents themselves, for a capture that is trained on whole."""
     tuning_steps: int = 500
     """Steps on the quantised latents."""
@@ -58,7 +60,7 @@ class Preset:
     """Pixels times photos that are taken from a larger one."""
 
     # Rate
-    coarseness: float = 0.66
+    coarseness: float = 0.672
     usual_bpp: float = 11
     """The quantiser step, in RMS errors of the unquantised fit, for a file of this size (0: of any)."""
     target_psnr: float | None = None
@@ -119,12 +121,13 @@ PRESETS = {
             steps=8000,
             learning_rate=6e-3,
             rate_weight=0.008,
+            shadow_emphasis=1.5,
             teacher_steps=3500,
             refining_steps=150,
             tuning_steps=1000,
             samples=60_000_000,
             block_samples=12_000_000,
-            coarseness=0.42,
+            coarseness=0.41,
             usual_bpp=20,
         ),
         Preset(

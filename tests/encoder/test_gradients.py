@@ -16,18 +16,18 @@ def test_the_error_gradient(hidden, color):
     architecture = header_for(1, 1, latents=5, hidden=hidden, color=color).architecture
     outputs = architecture.layers[-1].outputs
     field = Field.new(architecture, torch.full((outputs,), 0.4), generator)
-    latents, positions, targets, metric, shares, units, basis = (
+    latents, positions, targets, metric, weights, basis = (
         torch.rand(shape, generator=generator) + 0.1
-        for shape in ((100, 5), (100, 2), (100, 3, outputs), (outputs, outputs), (3,), (100,), (3, 16))
+        for shape in ((100, 5), (100, 2), (100, 3, outputs), (outputs, outputs), (3, 80), (3, 16))
     )
     pixels, out = np.arange(10, 90), np.zeros((100, 5), np.float32)
-    arrays = (each.numpy() for each in (latents, positions, targets[pixels], metric, shares, units))
+    arrays = (each.numpy() for each in (latents, positions, targets[pixels], metric, weights))
     add_gradient(*laid_out(field, basis), pixels, *arrays, out)
 
     misses = metric @ field(torch.cat([latents.requires_grad_(), positions], 1).T, basis) - targets.permute(
         1, 2, 0
     )
-    ((misses / units)[..., pixels].square() * shares[:, None, None] / 2).sum().backward()
+    (misses[..., pixels].square() * weights[:, None] / 2).sum().backward()
     np.testing.assert_allclose(out, latents.grad, rtol=2e-3, atol=2e-4)
 
 

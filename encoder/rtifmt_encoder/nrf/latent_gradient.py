@@ -37,38 +37,38 @@ def add_gradient(
     positions: np.ndarray,
     targets: np.ndarray,
     metric: np.ndarray,
-    shares: np.ndarray,
-    units: np.ndarray,
+    weights: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """For each of `pixels`, add to `out` [all pixels, K] the gradient of the sum over lights of
 
-        shares[light] |metric outputs - targets|^2 / (2 units[pixel]^2)
+        weights |metric outputs - targets|^2 / 2
 
-    where `targets` is [pixels, lights, signals] and `metric` is [signals, outputs].
+    where `targets` is [pixels, lights, signals], `weights` is [lights, pixels] and `metric` is [signals, outputs].
     """
     count, layers, size = latents.shape[1], len(widths) - 1, widths.max() * BLOCK
     # One region for each layer's activations, then two for the gradient on its way back, then the sum.
     scratch = np.zeros((layers + 4) * size + 16, np.float32)
     base = first_aligned(scratch)
     inputs, total = scratch[base:], scratch[base + (layers + 3) * size :]
-    wanted = np.zeros((len(shares), len(metric), BLOCK), np.float32)
+    wanted = np.zeros((len(weights), len(metric), BLOCK), np.float32)
     emphasis, misses = np.zeros(BLOCK, np.float32), np.empty(BLOCK, np.float32)
     for first in range(0, len(pixels), BLOCK):
         filled = min(BLOCK, len(pixels) - first)
         for x in range(filled):
             pixel = pixels[first + x]
-            emphasis[x] = np.float32(1) / (units[pixel] * units[pixel])
             for k in range(count):
                 inputs[k * BLOCK + x] = latents[pixel, k]
             for k in range(positions.shape[1]):
                 inputs[(count + k) * BLOCK + x] = positions[pixel, k]
-            for light in range(len(shares)):
+            for light in range(len(weights)):
                 for s in range(len(metric)):
                     wanted[light, s, x] = targets[first + x, light, s]
         for i in range(count * BLOCK):
             total[i] = 0
-        for light in range(len(shares)):
+        for light in range(len(weights)):
+            for x in range(filled):
+                emphasis[x] = weights[light, first + x]
             at = light * forwards.shape[1]
             for n in range(layers):
                 source = base + n * size
@@ -97,7 +97,7 @@ def add_gradient(
                     row, slope, factor = (
                         outputs[c * BLOCK :],
                         slopes[c * BLOCK :],
-                        metric[s, c] * shares[light],
+                        metric[s, c],
                     )
                     for x in range(BLOCK):
                         slope[x] += factor * emphasis[x] * misses[x] * row[x] * (np.float32(1) - row[x])

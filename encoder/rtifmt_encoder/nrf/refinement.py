@@ -35,27 +35,33 @@ def refine(
     latents = (stored / step).cpu().contiguous()
     optimiser = torch.optim.Adam([latents], betas=(_MOMENTUM, 0.95), fused=True)
     parts = list(by_zone(examples.lighting.zone_of(*examples.places()), _CHUNK))
-    positions, metric, units = (
-        each.cpu().numpy() for each in (examples.positions, examples.to_signals, examples.shades)
-    )
-    targets, noisy = examples.targets.cpu(), torch.empty_like(latents)
+    positions, metric = examples.positions.cpu().numpy(), examples.to_signals.cpu().numpy()
+    noisy = torch.empty_like(latents)
     noise = (torch.rand(len(latents) + passes, latents.shape[1], generator=trainer.generator) - 0.5) * _NOISE
 
     def one_pass(drawn: Batch) -> Tensor:
         gradient = rate_gradient(latents.numpy().reshape(*examples.survey.size, -1), _LEVELS).reshape(
             latents.shape
         )
-        shares, lights = (
-            sensitivity.shares(drawn).cpu().numpy() * np.float32(2 / (GAIN**2 * step)),
-            drawn.lights.cpu(),
-        )
+        shares = sensitivity.shares(drawn)[:, None] * (2 / (GAIN**2 * step))
         networks = [laid_out(field, basis[drawn.lights]) for basis in examples.basis]
 
         def add_part(part: tuple[int, np.ndarray]) -> None:
             zone, pixels = part
-            wanted = targets[torch.from_numpy(pixels)[:, None], lights].float().numpy()
+            chosen = torch.from_numpy(pixels).to(stored.device)
+            wanted = examples.targets[chosen[:, None], drawn.lights].float()
+            weights = (
+                (shares * trainer.emphasis(chosen, wanted[..., 0].T).square()).contiguous().cpu().numpy()
+            )
             add_gradient(
-                *networks[zone], pixels, noisy.numpy(), positions, wanted, metric, shares, units, gradient
+                *networks[zone],
+                pixels,
+                noisy.numpy(),
+                positions,
+                wanted.cpu().numpy(),
+                metric,
+                weights,
+                gradient,
             )
 
         thread_map(add_part, parts)

@@ -12,7 +12,8 @@ from rtifmt_encoder.nrf.survey import Survey
 from rtifmt_encoder.nrf.teacher_inputs import teacher_inputs
 from rtifmt_encoder.progress import Advance
 
-_CHUNK = 1024
+_CHUNK = 512
+_PRIOR_VARIANCE = 0.02**2
 
 
 def captured_signals(survey: Survey, signals: Signals) -> Tensor:
@@ -62,9 +63,22 @@ def all_targets(captured: Tensor, taught: Tensor | None, lighting: Lighting, ker
         if taught is not None:
             correction = (taught[part].T - between[:, 0]) * (1 - remote)
             taught[part] = correction.T
-            colour = known.mean(0) / (known[:, 0].mean(0) + 0.01)
-            colour[0] = 1
-            between += correction[:, None] * colour
+            between += correction[:, None] * _colour_slopes(known, local_mean)
         between[:, 0].clamp_(0, 1)
         targets[part] = torch.cat([known, between]).half().permute(2, 0, 1)
     return targets
+
+
+def _colour_slopes(known: Tensor, local_mean: Tensor) -> Tensor:
+    """[V, signals, pixels]: how each signal changes with luma among the photos around each light.
+
+    A shadow keeps the surface's colour and a highlight washes it out. Where luma hardly varies, the pixel's
+    mean colour stands in.
+    """
+    usual = known.mean(0) / (known[:, 0].mean(0) + 0.01)
+    usual[0] = 1
+    means, products = (
+        (local_mean @ each.flatten(1)).unflatten(1, known.shape[1:]) for each in (known, known * known[:, :1])
+    )
+    covariances = products - means * means[:, :1]
+    return (covariances + _PRIOR_VARIANCE * usual) / (covariances[:, :1] + _PRIOR_VARIANCE)

@@ -21,6 +21,7 @@ ERROR_FLOOR = 3 * (0.45 / 255) ** 2
 
 _NOISE = 0.25
 _HAAR = torch.tensor([[1, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]]) / 2
+_SHADOW = 0.08
 _ROUNDS = 8
 _WIDE_NETWORK = 256
 
@@ -88,12 +89,21 @@ class Trainer:
             optimiser.step(self._distortion(field, latents.index_select(0, batch.pixels).T, batch))
 
     def misses(self, field: Field, latents: Tensor, batch: Batch) -> Tensor:
-        """[lights, signals, pixels] errors in tolerances and shades, for `latents` [K, pixels]."""
+        """[lights, signals, pixels] errors as the loss counts them, for `latents` [K, pixels]."""
+        targets = self.examples.targets_at(batch.pixels, batch.lights)
+        return (self._signals(field, latents, batch) - targets) * self.emphasis(batch.pixels, targets[:, :1])
+
+    def emphasis(self, pixels: Tensor, luma: Tensor) -> Tensor:
+        """The factor on an error at `pixels` whose targets have `luma` [..., pixels]."""
+        plain = 1 / (self.tolerance[pixels] * self.examples.shades[pixels])
+        extra = self.preset.shadow_emphasis
+        return plain * (1 + extra * (1 - luma / _SHADOW).relu()) if extra else plain
+
+    def _signals(self, field: Field, latents: Tensor, batch: Batch) -> Tensor:
         examples = self.examples
         outputs = field(torch.cat([latents, examples.positions.index_select(0, batch.pixels).T]), batch.basis)
         with torch.autocast(outputs.device.type, enabled=False):
-            signals = torch.bmm(examples.to_signals.expand(len(outputs), -1, -1), outputs)
-        return (signals - examples.targets_at(batch.pixels, batch.lights)) / self._units(batch.pixels)
+            return torch.bmm(examples.to_signals.expand(len(outputs), -1, -1), outputs)
 
     def in_samples(self, misses: Tensor) -> Tensor:
         """`misses` as errors of R, G and B, or of the one signal."""
@@ -110,11 +120,8 @@ class Trainer:
             chosen = torch.from_numpy(pixels[part]).to(device)
             batch = Batch(chosen, chosen, lights, examples.basis[zone, lights], lights)
             with torch.no_grad():
-                misses = self.misses(field, latents[chosen].T, batch) * self._units(chosen)
+                misses = self._signals(field, latents[chosen].T, batch) - examples.targets_at(chosen, lights)
             yield part, misses
-
-    def _units(self, pixels: Tensor) -> Tensor:
-        return self.tolerance[pixels] * self.examples.shades[pixels]
 
     def _rate_distortion(self, field: Field, latents: Tensor, batch: Batch, noise: Tensor) -> Tensor:
         """The noise stands in for the quantiser, and the differences within each 2x2 patch for the bits."""
