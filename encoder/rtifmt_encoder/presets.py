@@ -60,7 +60,7 @@ class Preset:
     """Pixels times photos that are taken from a larger one."""
 
     # Rate
-    coarseness: float = 0.672
+    coarseness: float = 0.68
     usual_bpp: float = 11
     """The quantiser step, in RMS errors of the unquantised fit, for a file of this size (0: of any)."""
     target_psnr: float | None = None

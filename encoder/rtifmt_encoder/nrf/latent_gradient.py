@@ -44,7 +44,7 @@ def add_gradient(
 
         weights |metric outputs - targets|^2 / 2
 
-    where `targets` is [pixels, lights, signals], `weights` is [lights, pixels] and `metric` is [signals, outputs].
+    where `targets` is [pixels, lights, signals], `weights` [lights, pixels] and `metric` [signals, outputs].
     """
     count, layers, size = latents.shape[1], len(widths) - 1, widths.max() * BLOCK
     # One region for each layer's activations, then two for the gradient on its way back, then the sum.
