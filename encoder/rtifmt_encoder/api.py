@@ -104,11 +104,13 @@ def encode(
     settings |= {"bpp": f"{bpp:g}"} if bpp else {}
     chosen = (chosen.for_archive() if archive else chosen).for_bpp(bpp)
     chosen = chosen.for_picture(capture.photos.width * capture.photos.height)
+    lighting = Lighting.of(capture, chosen)
+    header = header_for(capture, lighting, held_out, settings)
     stages = Progress(_costs(capture, chosen), progress)
     with new_file(target, force) as file, scratch_file(target) as scratch, torch_settings():
         fitted = fit(
             capture,
-            Lighting.of(capture, chosen),
+            lighting,
             chosen,
             color,
             int(seed),
@@ -116,7 +118,6 @@ def encode(
             stages,
             None if archive else note,
         )
-        header = header_for(capture, fitted, held_out, settings)
         psnr = Compressor(capture, fitted, header, scratch, stages).write(file, bpp)
         del fitted
         size = file.tell()

@@ -11,6 +11,7 @@ from rtifmt.format import fields
 from rtifmt.format.grid import Grid
 
 KIND = "nrti"
+NETWORK_TAG, TILE_TAG = "NETW", "TILE"
 MAX_SIDE = 1 << 20
 MAX_LATENTS = 64
 MAX_LAYERS = 8

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rtifmt.format.container import Container
 from rtifmt.format.errors import FormatError
 from rtifmt.format.grid import Tile
-from rtifmt.format.header import KIND, Header
+from rtifmt.format.header import KIND, NETWORK_TAG, TILE_TAG, Header
 from rtifmt.format.threads import thread_map
 
 if TYPE_CHECKING:
@@ -27,13 +27,15 @@ class Reader:
         except ValueError as error:
             raise container.error(f"its header is invalid ({error})") from error
         self.grid = self.header.grid
-        self._entries = container.chunks({"NETW": self.header.networks, "TILE": self.grid.tile_count})
+        self._entries = container.chunks({NETWORK_TAG: self.header.networks, TILE_TAG: self.grid.tile_count})
 
     def network(self, level: int) -> "list[LayerWeights]":
         from rtifmt.format import weights
 
         what, architecture = f"the network of level {level}", self.header.architecture
-        raw = self.container.read(self._entries["NETW"][-1 - level], what, weights.max_size(architecture))
+        raw = self.container.read(
+            self._entries[NETWORK_TAG][-1 - level], what, weights.max_size(architecture)
+        )
         try:
             return weights.unpack(raw, architecture)
         except ValueError as error:
@@ -46,7 +48,7 @@ class Reader:
         x, y, width, height = self.grid.box(tile)
         what = f"the tile of level {tile.level} at region {x},{y},{width},{height}"
         sizes, channels = tile_chunk.shapes(self.grid, tile), self.header.channels
-        entry = self._entries["TILE"][self.grid.ordinal(tile)]
+        entry = self._entries[TILE_TAG][self.grid.ordinal(tile)]
         raw = self.container.read(entry, what, tile_chunk.max_size(sizes, channels))
         try:
             return tile_chunk.unpack(raw, sizes, channels)

@@ -7,9 +7,8 @@ import numpy as np
 
 from rtifmt.format import container, contexts, tensors, tokens
 from rtifmt.format.grid import Grid, Tile, ceil_div
+from rtifmt.format.header import TILE_TAG
 from rtifmt.format.wavelet import CELL
-
-TAG = "TILE"
 
 # Rate-distortion thresholds between 0 and 1, by class: 1/2 + lambda (bits(1) - bits(0)) / 2.
 _DEAD_ZONES = np.array([1.12, 0.98, 0.88, 0.79, 0.72, 0.67, 0.62, 0.58, 0.55, 0.53, 0.5, 0.5], np.float32)
@@ -52,7 +51,7 @@ def pack(parts: Sequence[Bands], channels: int) -> tuple[container.Chunk, list[B
     for end in breaks[0] + np.cumsum(sizes[1]):
         if end - breaks[-1] >= _WORTH_A_TABLE and len(raw) - end >= _WORTH_A_TABLE:
             breaks.append(int(end))
-    return container.compress(TAG, raw, breaks), quantised
+    return container.compress(TILE_TAG, raw, breaks), quantised
 
 
 def shapes(grid: Grid, tile: Tile) -> list[tuple[int, int]]:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rtifmt.format import container, tensors
-from rtifmt.format.header import Architecture
+from rtifmt.format.header import NETWORK_TAG, Architecture
 
-TAG = "NETW"
 MAX_MAGNITUDE = 1e6
 
 
@@ -41,7 +40,9 @@ def pack(layers: Sequence[LayerWeights]) -> container.Chunk:
     # safetensors puts the narrowest dtype last, so these offsets give each int8 layer its own Huffman table.
     sizes = [layer.integers.size for layer in layers if layer.integers.dtype == np.int8]
     json_end = 8 + int.from_bytes(raw[:8], "little")
-    return container.compress(TAG, raw, [json_end, *(len(raw) - sum(sizes[i:]) for i in range(len(sizes)))])
+    return container.compress(
+        NETWORK_TAG, raw, [json_end, *(len(raw) - sum(sizes[i:]) for i in range(len(sizes)))]
+    )
 
 
 def max_size(architecture: Architecture) -> int:

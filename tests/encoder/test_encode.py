@@ -156,7 +156,17 @@ def test_the_papers_system_learns_through_the_same_path(tmp_path):
 
 @pytest.mark.parametrize(
     "keywords",
-    [{"preset": "huge"}, {"bpp": -1}, {"color": "cmyk"}, {"holdout": 29}, {"seed": -1}, {"device": "tpu"}],
+    [
+        {"preset": "huge"},
+        {"bpp": -1},
+        {"color": "cmyk"},
+        {"holdout": 29},
+        {"seed": -1},
+        {"device": "tpu"},
+        {"options": rtifmt.CaptureOptions(pixel_size_mm=1e-12)},
+        {"options": rtifmt.CaptureOptions(meta={"title": "\udcff"})},
+        {"options": rtifmt.CaptureOptions(meta={"notes": "x" * 5_000_000})},
+    ],
 )
 def test_bad_requests_are_refused_before_any_work(tmp_path, keywords):
     with pytest.raises(rtifmt.Error):

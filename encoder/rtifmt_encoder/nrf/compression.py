@@ -12,7 +12,7 @@ from rtifmt.capture.model import Capture
 from rtifmt.format import weights, writer
 from rtifmt.format.errors import ArgumentError
 from rtifmt.format.grid import Grid
-from rtifmt.format.header import Header
+from rtifmt.format.header import Architecture, Header, Layer
 from rtifmt_encoder.memory import release_freed_memory
 from rtifmt_encoder.nrf.analysis import Details
 from rtifmt_encoder.nrf.coding import Coded, code, estimated_bpp
@@ -20,6 +20,7 @@ from rtifmt_encoder.nrf.field import Field
 from rtifmt_encoder.nrf.fit import Fit
 from rtifmt_encoder.nrf.latents import LatentStream, whole_planes
 from rtifmt_encoder.nrf.levels import Squares, level_fields, network_count
+from rtifmt_encoder.nrf.lighting import Lighting
 from rtifmt_encoder.nrf.planes import encode_all
 from rtifmt_encoder.nrf.rate_control import search_step
 from rtifmt_encoder.nrf.refinement import refine
@@ -34,23 +35,19 @@ _SIZE_SLOPE = -0.9
 _THRIFT = 0.3
 
 
-def header_for(capture: Capture, fit: Fit, held_out: tuple[str, ...], settings: dict[str, str]) -> Header:
-    """All but the step and the origin, which come from the latents."""
-    photos, lighting, signals = (
-        capture.photos,
-        fit.trainer.examples.lighting,
-        fit.trainer.examples.projection.signals,
-    )
+def header_for(
+    capture: Capture, lighting: Lighting, held_out: tuple[str, ...], settings: dict[str, str]
+) -> Header:
+    """What is known before training, checked. The network and the latents' scale are placeholders."""
+    photos = capture.photos
     tile = 1024 if max(photos.width, photos.height) <= _ONE_TILE_SIDE else 256
-    return Header(
+    header = Header(
         photos.width,
         photos.height,
-        fit.field.architecture,
-        origin=(),
+        Architecture(1, (Layer(3, 1, 1),)),
+        origin=(0,),
         tile=tile,
-        color=signals.color,
         depth=photos.depth,
-        squared=signals.squared,
         networks=network_count(Grid(photos.width, photos.height, tile)),
         z_low=lighting.z_low,
         z_dark=lighting.z_dark,
@@ -61,6 +58,8 @@ def header_for(capture: Capture, fit: Fit, held_out: tuple[str, ...], settings: 
         metadata=capture.metadata,
         writer=settings,
     )
+    writer.check_header(header)
+    return header
 
 
 class Compressor:
@@ -69,7 +68,11 @@ class Compressor:
     ) -> None:
         """Encodes every pixel, and keeps the wavelet's details in `scratch`."""
         self._trainer, self._field, self._progress = fit.trainer, fit.field, progress
-        self._header, self._scratch, self._pixels = header, scratch, header.width * header.height
+        signals = fit.trainer.examples.projection.signals
+        self._header = replace(
+            header, architecture=fit.field.architecture, color=signals.color, squared=signals.squared
+        )
+        self._scratch, self._pixels = scratch, header.width * header.height
         examples, advance = fit.trainer.examples, progress.stage("encoding")
         latents = encode_all(fit.encoder, examples)
         self._sensitivity = Sensitivity.measure(fit.trainer, fit.field, latents)

@@ -1,0 +1,19 @@
+"""Converting an archive keeps its picture."""
+
+import numpy as np
+
+import rtifmt
+from rtifmt.interop.archive import load_archive
+from tests.encoder.scenes import CAPTURE, encoded
+
+
+def test_an_archive_converts_at_40_db_without_warnings(tmp_path):
+    source = tmp_path / "old.rti"
+    rtifmt.export(encoded(tmp_path, CAPTURE)[1].path, source)
+    image, summary = encoded(
+        tmp_path, source, "default", options=rtifmt.CaptureOptions(meta={"title": "Old"})
+    )
+    unseen = load_archive(source, np.array([[0.1, 0.2, 1], [1, -0.4, 0.7], [-1, 1, 0.6]]))
+    assert rtifmt.compare(image, unseen, ssim=False).psnr_rgb > 40
+    assert source.stat().st_size > 4 * summary.size
+    assert (summary.warnings, image.metadata) == ((), {"title": "Old"})
