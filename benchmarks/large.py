@@ -18,10 +18,10 @@ SIZES = {"12mp": (4000, 3000), "48mp": (8000, 6000)}
 LIGHTS = ((0.5, 0.3, 0.8), (-0.9, 0.2, 0.25))
 
 _FIRST_VIEW = """
-import sys, time, rtifmt
-rtifmt.open
+import sys, time
+from rtifmt import open
 started = time.perf_counter()
-rtifmt.open(sys.argv[1]).render((0.5, 0.3, 0.8), {})
+open(sys.argv[1]).render((0.5, 0.3, 0.8), {})
 print(time.perf_counter() - started)
 """
 
@@ -71,7 +71,14 @@ def first_views(file: Path) -> list[list[str]]:
         ("Zoomed in (1920x1080)", "(3000, 2500, 1920, 1080)"),
     ):
         runs = [run("-c", _FIRST_VIEW.format(arguments), file) for _ in range(4)]
-        rows.append([label, f"{min(float(output) for _, _, output in runs):.2f}", f"{runs[-1][1]:.0f}"])
+        rows.append(
+            [
+                label,
+                f"{min(float(output) for _, _, output in runs):.2f}",
+                f"{min(run[0] for run in runs):.2f}",
+                f"{runs[-1][1]:.0f}",
+            ]
+        )
     return rows
 
 
@@ -129,7 +136,8 @@ def main(data: Path, work: Path) -> None:
     tables = [
         results.markdown(["Capture", "Preset", "Seconds", "J", "Peak MB", "bpp"], rows),
         results.markdown(
-            ["First view of 48mp", "Seconds", "Peak MB"], first_views(work / "48mp-default.nrti")
+            ["First view of 48mp", "Seconds after import", "The whole process", "Peak MB"],
+            first_views(work / "48mp-default.nrti"),
         ),
         results.markdown(
             ["Level", *"12345"], [[name, *levels(work / f"{name}-default.nrti")] for name in SIZES]

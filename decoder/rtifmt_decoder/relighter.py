@@ -10,8 +10,10 @@ from rtifmt_decoder.cache import Cache
 from rtifmt_decoder.colours import PEAKS, box_reduce, rounding, store, tinted
 from rtifmt_decoder.frame import Frame, Network
 from rtifmt_decoder.inputs import Inputs, make_inputs
+from rtifmt_decoder.kept_planes import KeptPlanes
 from rtifmt_decoder.vector_kernels import BLOCK
 
+_LEAST_PLANES_BYTES = 64 << 20
 _JOB_PIXELS = 1 << 16
 """A job's outputs stay in the L2 cache until they are stored."""
 
@@ -23,7 +25,7 @@ class Relighter:
         self._reader, self._header, self._grid = reader, reader.header, reader.grid
         self._networks: dict[int, Network] = {}
         self._inputs: Cache[Inputs] = Cache(cache_bytes * 3 // 4)
-        self._planes: Cache[np.ndarray] = Cache(max(cache_bytes // 4, 64 << 20))
+        self._planes = KeptPlanes(self._grid, self._decode, max(cache_bytes // 4, _LEAST_PLANES_BYTES))
 
     def render(self, light: np.ndarray, box: Box, level: int, out: np.ndarray, threads: int | None) -> None:
         """The pixels `box` of `level` under the unit vector `light`."""
@@ -60,7 +62,7 @@ class Relighter:
             ys = box.y + (np.arange(part.y, part.y + part.height) + 0.5) * box.height / height
             left, top = int(xs[0]) - 1, int(ys[0]) - 1
             around = Box(left, top, int(xs[-1]) + 2 - left, int(ys[-1]) + 2 - top)
-            planes = pyramid.window(self._grid, 0, around, self._kept_planes, self._header.channels)
+            planes = pyramid.window(self._grid, 0, around, self._planes, self._header.channels)
             planes = interpolate(interpolate(planes, xs - 0.5 - left, 2), ys - 0.5 - top, 1)
             inputs = make_inputs(self._header, np.ascontiguousarray(planes), xs, ys)
             self._shade(frame, inputs, part, part, patches.whole(0), out)
@@ -94,16 +96,13 @@ class Relighter:
 
     def _tile_inputs(self, tile: Tile) -> Inputs:
         x, y, width, height = self._grid.box(tile)
-        planes = self._kept_planes(tile) if tile in self._planes else self._decode(tile)
+        planes = self._planes.whole(tile) if tile in self._planes else self._decode(tile)
         size = 1 << tile.level
         xs, ys = (np.arange(x, x + width) + 0.5) * size, (np.arange(y, y + height) + 0.5) * size
         return make_inputs(self._header, planes, xs, ys)
 
-    def _kept_planes(self, tile: Tile) -> np.ndarray:
-        return self._planes.get(tile, lambda: self._decode(tile))
-
     def _decode(self, tile: Tile) -> np.ndarray:
-        return pyramid.refine(self._header, tile, self._reader.bands(tile), self._kept_planes)
+        return pyramid.refine(self._header, tile, self._reader.bands(tile), self._planes)
 
 
 def _bands(box: Box) -> list[Box]:

@@ -59,11 +59,14 @@ class Surface:
 
     def normals(self, box: Box, level: int) -> np.ndarray:
         """float32 [3, rows, columns] of length ONE. Beyond the picture, its edge is repeated."""
-        return pyramid.window(self.grid, level, box, lambda patch: self._kept(patch)[:3], 3)
+        return pyramid.window(self.grid, level, box, lambda patch, part: self._part(patch, part)[:3], 3)
 
     def albedo(self, box: Box, level: int) -> np.ndarray:
         """float32 [3, rows, columns], display-encoded in 0..ONE."""
-        return pyramid.window(self.grid, level, box, lambda patch: self._kept(patch)[3:], 3)
+        return pyramid.window(self.grid, level, box, lambda patch, part: self._part(patch, part)[3:], 3)
+
+    def _part(self, patch: Tile, part: Box) -> np.ndarray:
+        return self._kept(patch)[:, *part.within(self.grid.box(patch))]
 
     def _kept(self, patch: Tile) -> np.ndarray:
         return self._patches.get(patch, lambda: self._solve(patch))

@@ -21,6 +21,8 @@ BLOCK = 64
 GROUP = 4
 
 _I16, _I32, _I64, _F32 = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
+# numba imports the rest of itself at the first call of any kernel. Here, it does not delay the first frame.
+cpu_target.target_context.refresh()
 _FEATURES = set(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
 _WIDE = "+avx512bw" in _FEATURES
 HAS_DOT_PRODUCTS = "+avx2" in _FEATURES

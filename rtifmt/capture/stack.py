@@ -20,7 +20,7 @@ from rtifmt.format.threads import thread_map, usable_cores
 if TYPE_CHECKING:
     from rtifmt.capture.correction import Correction
 
-_CACHED_BYTES = 128 << 20
+_CACHED_BYTES = 64 << 20
 """The most that libvips may keep of rows already read, over all photos."""
 _DIRECT_FILES, _DIRECT_BYTES = 64, 96 << 20
 """Up to here libvips opens the files itself; it keeps them open or mapped, and so resident, for a pass."""

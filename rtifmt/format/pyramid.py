@@ -9,17 +9,16 @@ from rtifmt.format.header import Header
 from rtifmt.format.tile_chunk import Bands
 from rtifmt.format.wavelet import HALO, cell_steps, synthesize
 
-Planes = Callable[[Tile], np.ndarray]
-"""A tile's float32 [channels, rows, columns]. Rows and columns past the tile's box are ignored."""
+Planes = Callable[[Tile, Box], np.ndarray]
+"""float32 [channels, rows, columns] of a part of a tile."""
 
 
 def window(grid: Grid, level: int, box: Box, planes: Planes, channels: int) -> np.ndarray:
     """float32 [channels, box.height, box.width] of a level. Beyond the picture, its edge is repeated."""
     out = np.empty((channels, box.height, box.width), np.float32)
     for tile in grid.covering(level, box):
-        own = grid.box(tile)
-        shared = own.overlap(box)
-        out[:, *shared.within(box)] = planes(tile)[:, *shared.within(own)]
+        shared = grid.box(tile).overlap(box)
+        out[:, *shared.within(box)] = planes(tile, shared)
     rows, columns = box.overlap(grid.whole(level)).within(box)
     out[:, rows, : columns.start] = out[:, rows, columns.start, None]
     out[:, rows, columns.stop :] = out[:, rows, columns.stop - 1, None]
@@ -29,7 +28,10 @@ def window(grid: Grid, level: int, box: Box, planes: Planes, channels: int) -> n
 
 
 def refine(header: Header, tile: Tile, parts: Sequence[Bands], coarser: Planes) -> np.ndarray:
-    """The planes of `tile`, from the `parts` of its chunk and, below the top, the `coarser` level."""
+    """The planes of `tile`, from the `parts` of its chunk and, below the top, the `coarser` level.
+
+    An odd size comes with one more row or column, to be ignored.
+    """
     grid, channels = header.grid, header.channels
     planes = np.array(header.origin, np.float32).reshape(channels, 1, 1)
     for part, bands in zip(grid.parts(tile), parts, strict=True):
@@ -42,4 +44,4 @@ def refine(header: Header, tile: Tile, parts: Sequence[Bands], coarser: Planes) 
 
 
 def _only(planes: np.ndarray) -> Planes:
-    return lambda tile: planes
+    return lambda tile, part: planes[:, *part.within(part._replace(x=0, y=0))]

@@ -1,8 +1,9 @@
 """Spreads work that releases the GIL over threads."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -24,8 +25,28 @@ def thread_map(
     count = min(threads or usable_cores(), len(work))
     if count <= 1:
         return [function(item) for item in work]
-    pool = ThreadPoolExecutor(count)
-    try:
-        return list(pool.map(function, work))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    # Each thread takes items for itself: a future for each would wake the caller, who then wants the GIL.
+    waiting = deque(enumerate(work))
+    results: dict[int, Result] = {}
+    failures: dict[int, BaseException] = {}
+
+    def drain() -> None:
+        while True:
+            try:
+                index, item = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                results[index] = function(item)
+            except BaseException as error:
+                failures[index] = error
+                waiting.clear()
+
+    with ThreadPoolExecutor(count) as pool:
+        try:
+            wait([pool.submit(drain) for _ in range(count)])
+        finally:
+            waiting.clear()
+    if failures:
+        raise failures[min(failures)]
+    return [results[index] for index in range(len(work))]

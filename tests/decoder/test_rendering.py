@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 import rtifmt
 from rtifmt.format.container import Container
+from rtifmt.format.reader import Reader
+from rtifmt_decoder import relighter
 from tests.random_files import header_for, random_file
 
 LIGHT = (1, 2, 3)
@@ -89,3 +91,12 @@ def test_an_odd_scale_passes_through_the_pixels_own_samples():
 def test_bad_arguments_are_refused(arguments):
     with pytest.raises(rtifmt.ArgumentError):
         IMAGE.render(**{"light": LIGHT} | arguments)
+
+
+def test_a_view_of_a_deep_pyramid_reads_few_chunks_twice(monkeypatch):
+    data = random_file(header_for(1500, 1100, latents=1, hidden=(2,)))
+    reads, bands = [], Reader.bands
+    monkeypatch.setattr(Reader, "bands", lambda self, tile: reads.append(tile) or bands(self, tile))
+    monkeypatch.setattr(relighter, "_LEAST_PLANES_BYTES", 40 * 64 * 64 * 4)
+    rtifmt.open(data, cache_mb=0).render(LIGHT, (500, 400, 480, 270), threads=1)
+    assert len(reads) < 1.5 * len(set(reads))

@@ -13,6 +13,7 @@ from rtifmt.format import pyramid, tile_chunk
 from rtifmt.format.chroma import tints
 from rtifmt.format.grid import Tile
 from rtifmt.format.light_basis import harmonics
+from rtifmt_decoder.kept_planes import KeptPlanes
 from rtifmt_encoder.nrf.analysis import Details
 from tests.random_files import header_for, random_bands
 
@@ -51,9 +52,10 @@ def test_streamed_details_rebuild_the_picture_and_its_box_means(width, height, r
     def planes(tile):
         values = [np.rint(details.of(part) / header.step).astype(np.int16) for part in grid.parts(tile)]
         parts = [tile_chunk.Bands(each, np.full((9, 9), 128, np.uint8)) for each in values]
-        return pyramid.refine(header, tile, parts, planes)
+        return pyramid.refine(header, tile, parts, kept)
 
-    np.testing.assert_allclose(pyramid.window(grid, 0, grid.whole(0), planes, 2), picture, atol=2e-3)
+    kept = KeptPlanes(grid, planes, 1 << 20)
+    np.testing.assert_allclose(pyramid.window(grid, 0, grid.whole(0), kept, 2), picture, atol=2e-3)
     if grid.top and min(width, height) > 1:
         np.testing.assert_allclose(planes(Tile(1, 0, 0))[:, 0, 0], picture[:, :2, :2].mean((1, 2)), atol=2e-3)
 

@@ -12,7 +12,7 @@ from rtifmt.format.grid import Tile, ceil_div
 from rtifmt.format.header import Header
 from rtifmt.format.threads import thread_map
 from rtifmt.format.wavelet import CELL, cell_steps
-from rtifmt_decoder.cache import Cache
+from rtifmt_decoder.kept_planes import KeptPlanes
 from rtifmt_encoder.nrf.analysis import Details
 from rtifmt_encoder.nrf.survey import PROBE_STRIDE
 
@@ -34,7 +34,6 @@ def code(
 ) -> Coded:
     """`tolerance` scales the step over the picture; `xs` and `ys` are the places to read back."""
     grid, tiles = header.grid, {}
-    cache: Cache[np.ndarray] = Cache(96 << 20)
     latents = np.empty((len(xs), header.architecture.latents), np.float32)
     keys = ys // grid.tile * grid.count(0)[0] + xs // grid.tile
     order = np.argsort(keys, kind="stable")
@@ -43,9 +42,9 @@ def code(
 
     def planes(tile: Tile) -> np.ndarray:
         tiles[tile], quantised = _pack(header, tile, details, tolerance)
-        return pyramid.refine(
-            header, tile, quantised, lambda coarser: cache.get(coarser, lambda: planes(coarser))
-        )
+        return pyramid.refine(header, tile, quantised, coarser)
+
+    coarser = KeptPlanes(grid, planes, 96 << 20)
 
     def read_back(tile: Tile) -> None:
         own = members[tile.row * grid.count(0)[0] + tile.column]

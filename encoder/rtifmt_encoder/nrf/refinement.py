@@ -19,7 +19,7 @@ from rtifmt_encoder.progress import Advance
 
 # Latents, learning rate and noise are in quantiser steps, and errors in what one step does to the picture.
 _LEARNING_RATE = 0.1
-_MOMENTUM = 0.8
+_MOMENTUM, _VARIANCE = 0.8, 0.95
 _NOISE = 0.7
 _RATE_WEIGHT = 0.2
 _KNEE = 0.5
@@ -33,7 +33,7 @@ def refine(
     """Better `stored` latents [pixels, K] for a quantiser of `step`. `field` reads stored latents."""
     examples, passes = trainer.examples, trainer.preset.refining_steps
     latents = (stored / step).cpu().contiguous()
-    optimiser = torch.optim.Adam([latents], betas=(_MOMENTUM, 0.95), fused=True)
+    mean, square = torch.zeros_like(latents), torch.zeros_like(latents)
     parts = list(by_zone(examples.lighting.zone_of(*examples.places()), _CHUNK))
     positions, metric = examples.positions.cpu().numpy(), examples.to_signals.cpu().numpy()
     noisy = torch.empty_like(latents)
@@ -69,9 +69,13 @@ def refine(
 
     for done, drawn in enumerate(trainer.batches.draw(passes)):
         torch.add(latents, noise[done : done + len(latents)], out=noisy).mul_(step)
-        latents.grad = one_pass(drawn)
-        optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - done / passes)
-        optimiser.step()
+        # Adam, written out: torch.optim takes over a second to import.
+        gradient = one_pass(drawn)
+        mean.lerp_(gradient, 1 - _MOMENTUM)
+        square.mul_(_VARIANCE).addcmul_(gradient, gradient, value=1 - _VARIANCE)
+        unbiased = (1 - _VARIANCE ** (done + 1)) ** 0.5 / (1 - _MOMENTUM ** (done + 1))
+        spread = torch.sqrt(square, out=gradient).add_(1e-8)
+        latents.addcdiv_(mean, spread, value=-_LEARNING_RATE * (1 - done / passes) * unbiased)
         advance(done / passes)
     return (latents * step).to(stored.device)
 
