@@ -9,6 +9,7 @@ from torch import Tensor
 
 from rtifmt.capture.model import Photos
 from rtifmt.format.threads import thread_map
+from rtifmt_encoder.memory import release_freed_memory
 from rtifmt_encoder.nrf import features
 from rtifmt_encoder.nrf.blur import blur
 from rtifmt_encoder.nrf.encoders import Encoder
@@ -21,8 +22,9 @@ from rtifmt_encoder.nrf.training import by_zone, tolerances
 from rtifmt_encoder.presets import Preset
 from rtifmt_encoder.progress import Advance
 
-_ROWS = 32
-_COLUMNS = 128
+_ROWS = 16
+"""At least any encoder's margin, and a multiple of PROBE_STRIDE."""
+_COLUMNS = 256
 _TOLERANCE_SIGMA = 48 / PROBE_STRIDE
 
 
@@ -57,6 +59,8 @@ class LatentStream:
             latents = self._encode(around, index * _ROWS)
             self._probes.append(latents[:, ::PROBE_STRIDE, ::PROBE_STRIDE].copy())
             yield np.concatenate([latents, chroma.popleft()]) if chroma else latents
+            if index % 16 == 0:
+                release_freed_memory()
             advance(index * _ROWS / self._photos.height)
 
     def _encode(self, around: np.ndarray, top: int) -> np.ndarray:
