@@ -65,7 +65,7 @@ def test_a_small_mark_in_a_large_capture_keeps_its_colour(large):
 
 def test_a_small_mark_on_a_grey_subject_keeps_its_colour(tmp_path):
     photos = with_red_mark(PHOTOS[..., [1, 1, 1]], 5, 31)
-    image, _ = encoded(tmp_path, rtifmt.Capture.from_arrays(photos, LIGHTS))
+    image, _ = encoded(tmp_path, rtifmt.Capture.from_arrays(photos, LIGHTS), "fast")
     assert_mark_kept(image, photos[2], LIGHTS[2], 5, 31)
 
 
