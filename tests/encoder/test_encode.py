@@ -142,7 +142,7 @@ def test_lights_behind_the_subject_are_learned(tmp_path):
 @pytest.mark.parametrize("value", [0, 180])
 def test_odd_captures_encode(tmp_path, count, height, width, value):
     capture = rtifmt.Capture.from_arrays(np.full((count, height, width, 3), value, np.uint8), dome(count))
-    image, _ = encoded(tmp_path, capture, replace(QUICK, steps=2400))
+    image, _ = encoded(tmp_path, capture, replace(QUICK, steps=1200))
     assert np.abs(image.render((0.2, 0.1, 1)).astype(int) - value).max() <= 2
 
 

@@ -8,6 +8,9 @@ from rtifmt.format.weights import LayerWeights
 from rtifmt_encoder.nrf.field import Field, damping
 from rtifmt_encoder.nrf.sensitivity import GAIN
 
+_FEWEST_PIXELS = 20_000
+"""With fewer pixels than weights, the errors of all those weights would together swamp that of the fit."""
+
 
 @torch.no_grad()
 def quantised_layers(
@@ -16,7 +19,7 @@ def quantised_layers(
     """Weights rounded so that each adds as much error as one latent detail of `step` in `pixels` does."""
     layers: list[LayerWeights] = []
     carried: Tensor | float = 1.0
-    budget = (GAIN * step) ** 2 / pixels
+    budget = (GAIN * step) ** 2 / max(pixels, _FEWEST_PIXELS)
     for (weights, biases), squares in zip(field.layers(), sensitivities, strict=True):
         damp = damping(field.architecture.terms).to(weights.device).double()
         squares = squares.double() + 1e-4 * squares.mean() + 1e-20
