@@ -33,6 +33,8 @@ class Preset:
     captured: int = 6
     between: int = 4
     """Captured lights, and lights between them."""
+    between_lights: int = 80
+    """How many lights, over a hemisphere, the latter are drawn from."""
     loss: str = "psnr"
     """"psnr" (with noise and a rate term in place of the quantiser) or "l1"."""
     shadow_emphasis: float = 0
@@ -101,10 +103,11 @@ PRESETS = {
     for preset in (
         Preset(
             "fast",
-            steps=1100,
+            between_lights=40,
+            steps=1000,
             learning_rate=1e-2,
             teacher_steps=300,
-            refining_steps=20,
+            refining_steps=16,
             tuning_steps=100,
             block_samples=3_000_000,
             encoder_width=48,

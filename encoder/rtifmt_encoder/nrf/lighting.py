@@ -13,7 +13,6 @@ from rtifmt.format.light_basis import harmonics
 from rtifmt_encoder.nrf.interpolation import spacing
 from rtifmt_encoder.presets import Preset
 
-_BETWEEN = 80
 _ZONES = 6
 """Near lights are taken as directional within each of this many zones across and down the picture."""
 
@@ -41,7 +40,7 @@ class Lighting:
         z_low = max(lowest - 0.1, min(lowest, 0.02)) if lowest > -0.7 else -1.0
         if preset.hemispherical:
             z_low = max(z_low, 0.02)  # on the horizon, these harmonics lose the azimuth
-        count = round(_BETWEEN * max(1 - z_low, 1)) if preset.between else 0
+        count = round(preset.between_lights * max(1 - z_low, 1)) if preset.between else 0
         turns = np.arange(count) + 0.5
         z = 1 - turns / (count - 0.5) * (1 - z_low)
         azimuth, ring = turns * math.pi * (3 - math.sqrt(5)), np.sqrt(np.maximum(1 - z * z, 0))
