@@ -104,6 +104,8 @@ PRESETS = {
         Preset(
             "fast",
             between_lights=40,
+            coarseness=0.46,
+            usual_bpp=14,
             steps=1000,
             learning_rate=1e-2,
             teacher_steps=300,
