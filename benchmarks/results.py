@@ -6,7 +6,6 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from multiprocessing import get_context
 from pathlib import Path
 
-FOLDER = Path(__file__).parent / "results"
 WORK = Path(__file__).parent / "work"
 
 Row = dict[str, str]
