@@ -1,6 +1,6 @@
 """Measures the render modes: the error of the normals, and each mode's cost beside a plain render.
 
-    python benchmarks/modes.py DATA ENCODED
+    python -m benchmarks.modes DATA ENCODED
 
 DATA holds `synthmulti/ObjectN/`. ENCODED holds files named like `synthmulti-Object2-material4.nrti`; every
 `.nrti` file in it is timed, unless `--time` names others.
