@@ -69,13 +69,13 @@ class Preset:
     """If set, the step is the coarsest that keeps this RGB PSNR at the captured lights."""
 
     def for_picture(self, pixels: int) -> "Preset":
-        """A very small picture is learned in fewer steps."""
+        """A very small picture is learned in fewer steps, though a fresh optimiser needs some to settle."""
         share = min(max(pixels / 50_000, 0.01), 1) ** 0.5
         return replace(
             self,
             steps=round(self.steps * share),
             teacher_steps=round(self.teacher_steps * share),
-            tuning_steps=round(self.tuning_steps * share),
+            tuning_steps=max(round(self.tuning_steps * share), min(self.tuning_steps, 100)),
         )
 
     def for_bpp(self, bpp: float | None) -> "Preset":
