@@ -1,0 +1,1 @@
+"""Fuzzers for every parser, and measurements of the worst files. See docs/safety.md."""

@@ -1,0 +1,1 @@
+"""Files built to cost as much as the limits allow. `python -m fuzz.hostile` measures them."""

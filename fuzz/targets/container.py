@@ -1,0 +1,52 @@
+"""`.nrti` files, through `info`, `verify` and rendering."""
+
+import json
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+import rtifmt
+from fuzz.mutation import Mutator
+from fuzz.sealed import mutate_sealed
+from rtifmt.format.container import Container
+from rtifmt.format.describe import describe
+from rtifmt.format.reader import Reader
+from rtifmt_decoder.image import Image
+from tests.random_files import header_for, random_file
+
+_LIGHTS = [(1, 2, 3), (0, 0, 1), (-1, 0, 0.01), (0, 1, -0.3)]
+_MODES = ["normals", "albedo", "specular", "diffuse-gain", "unsharp", "unsharp-normals"]
+
+
+def seeds(folder: Path) -> list[bytes]:
+    notes = {"metadata": {"title": "a"}, "held_out": ("b",), "pixel_size_mm": 0.1, "icc": bytes(8)}
+    headers = [
+        header_for(9, 7, latents=2, hidden=(3,), **notes),
+        header_for(1, 1, latents=1, hidden=(), frequencies=0, color="grey"),
+        header_for(6, 11, latents=2, hidden=(4, 3), color="luminance", activation="elu", squared=True),
+        header_for(133, 3, latents=3, hidden=(5,), networks=2, depth=16),
+    ]
+    return [random_file(header) for header in headers]
+
+
+def mutate(data: bytes, mutator: Mutator) -> bytes:
+    return mutate_sealed(data, mutator, ["rgb", "grey", "luminance", "relu", "elu"])
+
+
+def run(data: bytes, folder: Path) -> None:
+    json.dumps(describe(data), allow_nan=False)
+    faults = Reader(Container(data)).faults()
+    try:
+        _render(Image(data), zlib.crc32(data))
+    except rtifmt.Error as error:
+        assert faults, f"a file that verifies does not render: {error}"
+        raise
+
+
+def _render(image: Image, choice: int) -> None:
+    light = _LIGHTS[choice % len(_LIGHTS)]
+    image.render(light, threads=1)
+    level, mode = choice // 4 % image.levels, "plain" if choice >> 30 else _MODES[choice // 128 % len(_MODES)]
+    picture = image.render(light, level=level, threads=1, dtype=np.float32, mode=mode)
+    assert ((picture >= 0) & (picture <= 1)).all(), f"samples of the mode {mode} are outside 0..1"
