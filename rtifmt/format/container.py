@@ -1,26 +1,28 @@
 """The container: a preamble, a msgpack header, an index, then zstd chunks (spec/nrti.md, "Container")."""
 
 import struct
+import sys
 import zlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
-from typing import Any, BinaryIO
+from functools import cached_property
+from itertools import chain, islice, pairwise
+from typing import Any, BinaryIO, NamedTuple
 
 import msgpack
 import zstandard
 
+from rtifmt.format import header_map
 from rtifmt.format.errors import FormatError
 from rtifmt.format.source import Source, Sourceable
+from rtifmt.format.threads import thread_map
 
 MAGIC = b"\x89NRT\r\n\x1a\n"
 VERSION = 1
 MAX_HEADER_BYTES = 4 << 20
-MAX_HEADER_CONTAINERS = 20_000
-MAX_HEADER_ITEMS = 4096
-MAX_HEADER_DEPTH = 8
 MAX_CHUNKS = 1 << 18
 MAX_CHUNK_BYTES = 1 << 27
+MAX_FAULTS = 1000
 
 _PREAMBLE = struct.Struct("<8sIII")
 _CHECKSUM = struct.Struct("<I")
@@ -41,8 +43,7 @@ class Chunk:
     raw_size: int
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     tag: str
     offset: int
     stored_size: int
@@ -62,7 +63,7 @@ def compress(tag: str, raw: bytes, breaks: Iterable[int] = ()) -> Chunk:
 
 
 def write(file: BinaryIO, header: Mapping[str, Any], chunks: Sequence[Chunk]) -> None:
-    packed = msgpack.packb(header)
+    packed = msgpack.packb(dict(header))
     index = b"".join(
         _ENTRY.pack(chunk.tag.encode(), len(chunk.stored), chunk.raw_size, zlib.crc32(chunk.stored))
         for chunk in chunks
@@ -98,21 +99,29 @@ class Container:
         if zlib.crc32(front[:index_end]) != _CHECKSUM.unpack(front[index_end:])[0]:
             raise self.error("its header is damaged (wrong checksum)")
         try:
-            self.header = _unpack_header(front[_PREAMBLE.size : index_start])
+            self.header = header_map.unpack(front[_PREAMBLE.size : index_start])
         except (ValueError, msgpack.UnpackException) as error:
-            raise self.error(f"its header is malformed ({error or 'not msgpack'})") from error
+            raise self.error(
+                f"its header is malformed ({str(error) or 'not msgpack, or nested too deeply'})"
+            ) from error
 
-        rows = list(_ENTRY.iter_unpack(front[index_start:index_end]))
-        if not all(tag.isalpha() and max(stored, raw) <= MAX_CHUNK_BYTES for tag, stored, raw, _ in rows):
-            raise self.error("its index has a malformed tag or a chunk larger than the format allows")
-        offsets = list(accumulate((row[1] for row in rows), initial=len(front)))
-        self.entries = [
-            Entry(tag.decode(), offset, stored, raw, checksum)
-            for (tag, stored, raw, checksum), offset in zip(rows, offsets, strict=False)
-        ]
-        self.whole_size = offsets[-1]
+        self._index, self._first_offset = front[index_start:index_end], len(front)
+        self.whole_size = len(front)
+        for tag, stored, raw, _ in _ENTRY.iter_unpack(self._index):
+            if not tag.isalpha() or stored > MAX_CHUNK_BYTES or raw > MAX_CHUNK_BYTES:
+                raise self.error("its index has a malformed tag or a chunk larger than the format allows")
+            self.whole_size += stored
         if self.size > self.whole_size:
             raise self.error(f"it has {self.size - self.whole_size} stray bytes after its last chunk")
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Made late, so that a full index adds nothing to the cost of refusing a header."""
+        entries, offset = [], self._first_offset
+        for tag, stored, raw, checksum in _ENTRY.iter_unpack(self._index):
+            entries.append(Entry(sys.intern(tag.decode()), offset, stored, raw, checksum))
+            offset += stored
+        return entries
 
     def error(self, cause: str) -> FormatError:
         return FormatError(f"cannot read {self.name}: {cause}")
@@ -137,6 +146,21 @@ class Container:
     def skippable(self, known: Collection[str]) -> list[Entry]:
         return [entry for entry in self.entries if entry.tag not in known]
 
+    def faults(self, checks: Iterable[Callable[[], object]], known: Collection[str]) -> list[FormatError]:
+        """What each of `checks` raises, then the damage to chunks whose tags are not `known`."""
+        if cut_short := _fault_of(self.check_whole):
+            return [cut_short]
+        pending = iter(checks)
+        batches = iter(lambda: list(islice(pending, MAX_FAULTS)), [])
+        results = chain(
+            chain.from_iterable(thread_map(_fault_of, batch) for batch in batches),
+            (_fault_of(self.stored, entry, f"the chunk {entry.tag}") for entry in self.skippable(known)),
+        )
+        faults = list(islice(filter(None, results), MAX_FAULTS + 1))
+        if len(faults) > MAX_FAULTS:
+            faults[-1] = self.error(f"it has more than {MAX_FAULTS} faults, and the rest are not listed")
+        return faults
+
     def stored(self, entry: Entry, what: str) -> bytes:
         """A chunk's bytes as they lie in the file, checked. `what` names the chunk in messages."""
         stored = self._source.read(entry.offset, entry.stored_size)
@@ -155,45 +179,16 @@ class Container:
             # zstandard trusts a frame's declared size over max_output_size, so it is compared first.
             if zstandard.frame_content_size(stored) != entry.raw_size:
                 raise zstandard.ZstdError("its frame declares another size than the index")
+            if zstandard.get_frame_parameters(stored).window_size > MAX_CHUNK_BYTES:
+                raise zstandard.ZstdError("its window is larger than the format allows")
             return zstandard.ZstdDecompressor().decompress(stored, allow_extra_data=False)
         except zstandard.ZstdError as error:
             raise self.error(f"{what} is malformed ({error})") from error
 
 
-def _unpack_header(packed: bytes) -> dict[str, Any]:
-    containers = 0
-
-    def counted(value: Any) -> Any:
-        nonlocal containers
-        containers += 1
-        if containers > MAX_HEADER_CONTAINERS:
-            raise ValueError("too many maps and arrays")
-        return value
-
-    def as_map(pairs: list[tuple[Any, Any]]) -> Any:
-        keys = {key for key, _ in pairs if isinstance(key, str)}
-        if len(keys) < len(pairs):
-            raise ValueError("a key is repeated or is not text")
-        return counted(dict(pairs))
-
-    def refuse_extension(code: int, data: bytes) -> None:
-        raise ValueError("an extension type")
-
-    header = msgpack.unpackb(
-        packed,
-        object_pairs_hook=as_map,
-        list_hook=counted,
-        ext_hook=refuse_extension,
-        max_ext_len=0,
-        max_array_len=MAX_HEADER_ITEMS,
-        max_map_len=MAX_HEADER_ITEMS,
-    )
-    if not isinstance(header, dict):
-        raise ValueError("not a map")
-    nested: list[Any] = [header]
-    for _ in range(MAX_HEADER_DEPTH):
-        values = (value for item in nested for value in (item.values() if isinstance(item, dict) else item))
-        nested = [value for value in values if isinstance(value, dict | list)]
-    if nested:
-        raise ValueError("nested too deeply")
-    return header
+def _fault_of(check: Callable[..., object], *arguments: object) -> FormatError | None:
+    try:
+        check(*arguments)
+    except FormatError as error:
+        return FormatError(str(error))  # without the traceback, which would keep the chunk's arrays alive
+    return None

@@ -65,6 +65,14 @@ def max_size(sizes: Sequence[tuple[int, int]], channels: int) -> int:
 
 def unpack(raw: bytes, sizes: Sequence[tuple[int, int]], channels: int) -> list[Bands]:
     """The checked parts, whose bands have `sizes`; a ValueError says what is wrong otherwise."""
+    try:
+        return _unpack(raw, sizes, channels)
+    except ValueError as error:
+        # Every thread of a render may meet the same bad tile, and each traceback would keep its arrays.
+        raise error.with_traceback(None) from None
+
+
+def _unpack(raw: bytes, sizes: Sequence[tuple[int, int]], channels: int) -> list[Bands]:
     cells = [(ceil_div(height, CELL), ceil_div(width, CELL)) for height, width in sizes]
     named = tensors.unpack(
         raw,

@@ -1,8 +1,8 @@
 """Damaged and hostile files give an error that names the cause, never a wrong picture."""
 
 import io
-import struct
-import zlib
+import itertools
+import tracemalloc
 from dataclasses import replace
 
 import msgpack
@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import zstandard
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import rtifmt
-from rtifmt.format import container
+from fuzz.hostile import nrti as hostile
+from fuzz.sealed import seal
+from rtifmt.format import container, writer
 from rtifmt.format.container import Chunk, Container
 from rtifmt.format.reader import Reader
 from tests.random_files import header_for, random_file
@@ -26,7 +26,7 @@ TILED = random_file(header_for(200, 130, networks=2))
 
 def parts_of(data):
     opened = Container(data)
-    return opened.header, [Chunk(e.tag, opened.stored(e, ""), e.raw_size) for e in opened.entries]
+    return dict(opened.header), [Chunk(e.tag, opened.stored(e, ""), e.raw_size) for e in opened.entries]
 
 
 def assembled(header, chunks):
@@ -119,8 +119,50 @@ def test_hostile_headers_are_refused(changes, cause):
 
 @pytest.mark.parametrize("packed", [b"\x82\xa1a\x01\xa1a\x02", b"\x91" * 5000, b"\x81\x01\x01", b"\x01", b""])
 def test_malformed_msgpack_is_refused(packed):
-    front = container.MAGIC + struct.pack("<III", 1, len(packed), 0) + packed
-    assert_refused(front + struct.pack("<I", zlib.crc32(front)), "header is malformed")
+    assert_refused(seal(packed, []), r"header is malformed \(\w")
+
+
+def test_a_header_may_nest_eight_deep():
+    header, chunks = parts_of(SMALL)
+    assert rtifmt.open(assembled(header | {"deep": [[[{"a": [[[1]]]}]]]}, chunks)).width == 9
+    assert_refused(assembled(header | {"deep": [[[{"a": [[[{}]]]}]]]}, chunks), "nested")
+
+
+def test_unknown_keys_stay_packed():
+    header, chunks = parts_of(SMALL)
+    data = assembled(header | {"filler": [[-9] * 4096] * 40}, chunks)
+    tracemalloc.start()
+    try:
+        rtifmt.open(data)
+        assert tracemalloc.get_traced_memory()[1] < 16 * len(data)
+    finally:
+        tracemalloc.stop()
+
+
+def test_faults_are_listed_in_order_up_to_a_limit(monkeypatch):
+    header, chunks = parts_of(SMALL)
+    opened = Container(assembled(header, [*chunks, container.compress("note", b"hello")])[:-1] + b"?")
+
+    def fail():
+        raise opened.error("first")
+
+    first, second = opened.faults([int, fail], ["NETW", "TILE"])
+    assert "first" in str(first) and "the chunk note is damaged" in str(second)
+    monkeypatch.setattr(container, "MAX_FAULTS", 3)
+    *listed, last = opened.faults(itertools.repeat(fail), [])
+    assert len(listed) == 3 and "more than 3 faults" in str(last)
+
+
+@pytest.mark.parametrize(("width", "height"), [(40_000, 25_000), (100_000, 100_000)])
+def test_gigapixels_are_within_the_limits(width, height):
+    header = hostile.header_of(width, height)
+    writer.check_header(replace(header, lights=((0, 0, 1),) * 2000, icc=bytes(1 << 20)))
+    assert header.grid.tile_count + header.networks <= container.MAX_CHUNKS
+
+
+def test_a_corner_of_a_gigapixel_renders():
+    image = rtifmt.open(hostile.flat_file(hostile.GIGAPIXEL))
+    assert (image.render(LIGHT, (39_990, 24_990, 10, 10)) == 128).all()
 
 
 @pytest.mark.parametrize(
@@ -148,18 +190,14 @@ def test_zstd_bombs_are_refused():
     assert_refused(assembled(header, [network, replace(tile, stored=tile.stored * 2)]), "malformed")
 
 
-@settings(max_examples=300, deadline=None, derandomize=True, database=None)
-@given(
-    st.integers(0, 1), st.lists(st.tuples(st.integers(0, 9999), st.integers(0, 255)), min_size=1, max_size=4)
-)
-def test_any_contents_behind_valid_checksums_give_a_picture_or_an_error(index, edits):
-    header, chunks = parts_of(SMALL)
-    raw = bytearray(zstandard.decompress(chunks[index].stored))
-    for place, value in edits:
-        raw[-1 - place % len(raw)] = value
-    chunks[index] = container.compress(chunks[index].tag, bytes(raw))
-    try:
-        picture = rtifmt.open(assembled(header, chunks)).render(LIGHT, dtype=np.float32)
-    except rtifmt.FormatError:
-        return
-    assert ((picture >= 0) & (picture <= 1)).all()
+def test_a_frame_may_not_ask_for_a_huge_window():
+    header, (network, tile) = parts_of(SMALL)
+    raw = zstandard.decompress(tile.stored)
+
+    def with_window(log):
+        start = b"\x28\xb5\x2f\xfd\x80" + bytes([(log - 10) << 3]) + len(raw).to_bytes(4, "little")
+        stored = start + (len(raw) << 3 | 1).to_bytes(3, "little") + raw
+        return assembled(header, [network, replace(tile, stored=stored)])
+
+    rtifmt.open(with_window(27)).render(LIGHT)
+    assert_refused(with_window(28), "window")
