@@ -34,7 +34,7 @@ def light_files_of(folder: Path) -> list[Path]:
     resolved = folder.resolve()
     return (
         ending(".relight")
-        or [path for path in here if path.name.lower() == _DILIGENT]
+        or [path for path in here if path.name.lower() == _DILIGENT and path.is_file()]
         or ending(".lp")
         or _assembly_files(folder / ASSEMBLY, cropped=bool(photos_in(folder / CROPPED)))
         or ending(".dome")

@@ -6,7 +6,10 @@ from pathlib import Path
 from rtifmt.format.errors import CaptureError
 
 MAX_PHOTOS = 2000
+MAX_ROWS = 2 * MAX_PHOTOS
+"""A file may also list photos that are skipped or excluded."""
 MAX_LIGHT_FILE_BYTES = 8 << 20
+_MAX_LINES = 100_000
 
 Vector = tuple[float, ...]
 
@@ -43,14 +46,27 @@ class LightFile:
     linear_if_16_bit: bool = False
 
 
+def check_rows(path: Path, count: int, what: str) -> None:
+    if count > MAX_ROWS:
+        raise CaptureError(f"{path} has {count} {what}, and a capture holds at most {MAX_PHOTOS} photos")
+
+
+def read_lines(path: Path) -> list[str]:
+    text = read_text(path)
+    if text.count("\n") > _MAX_LINES:
+        raise CaptureError(f"{path} has over {_MAX_LINES:,} lines, too many for a light file")
+    return text.split("\n")
+
+
 def read_text(path: Path) -> str:
     # Bytes that are not UTF-8 mostly sit in the folder part of a Windows path, which is never used.
     try:
-        if path.stat().st_size > MAX_LIGHT_FILE_BYTES:
-            raise CaptureError(f"{path} is over {MAX_LIGHT_FILE_BYTES >> 20} MB, too large for a light file")
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MAX_LIGHT_FILE_BYTES + 1)  # a link to a device has no size, and no end
     except OSError as error:
         raise CaptureError(f"cannot read {path}: {error.strerror or error}") from error
+    if len(text) > MAX_LIGHT_FILE_BYTES:
+        raise CaptureError(f"{path} is over {MAX_LIGHT_FILE_BYTES >> 20} MB, too large for a light file")
     if "\0" in text:
         raise CaptureError(f"{path} is not UTF-8 text; save it as plain text or CSV in UTF-8")
     return text

@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from rtifmt.capture.lightfile import MAX_PHOTOS, Light, LightFile, Vector, read_text
+from rtifmt.capture.lightfile import Light, LightFile, Vector, check_rows, read_lines
 from rtifmt.capture.listing import is_image
 from rtifmt.format.errors import CaptureError
 
@@ -22,6 +22,8 @@ _INTENSITY = re.compile(r"(light|led)?(intensity|brightness)")
 _ERROR_VALUE = re.compile(r"#(N/[AV]|[A-Z/0]+[!?])")
 _SEPARATORS = (";", "\t", ",", "|", " ")
 _MAX_LINE = 4096
+_MAX_TEXT = 1_000_000
+_MAX_CELLS = 100_000
 
 
 def read_table(path: Path) -> LightFile:
@@ -46,7 +48,7 @@ def read_diligent(path: Path) -> LightFile:
         path.with_name(name) for name in ("filenames.txt", "light_intensities.txt", "mask.png")
     )
     if listing.is_file():
-        names = [line.strip() for line in read_text(listing).split("\n") if line.strip()]
+        names = [line.strip() for line in read_lines(listing) if line.strip()]
         _check_length(listing, len(names), table)
         lights = tuple(replace(light, name=name) for light, name in zip(table.lights, names, strict=True))
         table = replace(table, lights=lights)
@@ -75,20 +77,22 @@ def _check_length(path: Path, length: int, table: LightFile) -> None:
 
 def _rows(path: Path) -> list[Row]:
     """The lines that hold something, cut at the separator that gives the most rows of numbers."""
-    text = read_text(path).replace("\N{MINUS SIGN}", "-")
     lines = [
-        (number, line)
-        for number, line in enumerate(text.split("\n"), 1)
+        (number, line.replace("\N{MINUS SIGN}", "-"))
+        for number, line in enumerate(read_lines(path), 1)
         if re.search(r"\w", line) and not line.startswith("sep=")
     ]
-    if len(lines) > 2 * MAX_PHOTOS:
-        raise CaptureError(f"{path} has {len(lines)} rows, and a capture holds at most {MAX_PHOTOS} photos")
+    check_rows(path, len(lines), "rows")
     for number, line in lines:
         if len(line) > _MAX_LINE and len(lines) != 3:
             raise CaptureError(f"{path}, line {number}: over {_MAX_LINE} characters is too long for a light")
+    if sum(len(line) for _, line in lines) > _MAX_TEXT:
+        raise CaptureError(f"{path} has over {_MAX_TEXT:,} characters, too many for a table of lights")
 
     def rows_cut_at(separator: str) -> list[Row]:
         rows = [(number, _cells(line, separator)) for number, line in lines]
+        if sum(len(cells) for _, cells in rows) > _MAX_CELLS:
+            raise CaptureError(f"{path} has over {_MAX_CELLS:,} cells, too many for a table of lights")
         return [row for row in rows if not _is_comment(row[1])]
 
     def merit(rows: list[Row]) -> tuple[int, bool, int]:
@@ -216,6 +220,7 @@ def _plain_light(path: Path, row: Row) -> Light:
 
 
 def _lights_by_column(path: Path, rows: list[Row]) -> tuple[Light, ...]:
+    check_rows(path, len(rows[0][1]), "columns")
     axes = [[_number(path, line, cell) for cell in cells] for line, cells in rows]
     if len({len(axis) for axis in axes}) > 1:
         raise CaptureError(f"{path} has a column for each light, but its three rows differ in length")

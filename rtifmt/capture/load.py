@@ -22,6 +22,8 @@ from rtifmt.format.errors import ArgumentError, CaptureError
 
 _DEFAULTS = CaptureOptions()
 _MAX_INTENSITY_RATIO = 1000
+_MIN_PIXEL_MM, _MAX_PIXEL_MM = 1e-9, 1e9
+"""What an `.nrti` header can hold."""
 
 
 def load_capture(source: str | os.PathLike[str], options: CaptureOptions = _DEFAULTS) -> Capture:
@@ -44,7 +46,9 @@ def load_capture(source: str | os.PathLike[str], options: CaptureOptions = _DEFA
         )
     crop, angle = (options.crop, 0.0) if options.crop else (table.crop, table.angle)
     frame = Frame.of(size, crop, angle, [(0, 0), *(light.offset for light in lights)])
-    pixel_size = _pixel_size(options, first.width) or _pixel_size(table, first.width)
+    pixel_size = _pixel_size(options, first.width, "the options") or _pixel_size(
+        table, first.width, table.path
+    )
     gains = _gains(table, lights, first.channels)
     positions = _positions(table, lights, options, pixel_size, warnings)
     if positions is not None:
@@ -104,7 +108,7 @@ def _from_file(source: Path, options: CaptureOptions) -> tuple[LightFile, Pairin
 
 def _belongs(table: LightFile, folder: Path) -> bool:
     homes = table.folder or root_of(table.path), photo_folder(root_of(table.path), table.path)
-    return any(home.resolve() == folder.resolve() for home in homes)
+    return os.path.realpath(folder) in map(os.path.realpath, homes)  # `resolve` raises on a loop of links
 
 
 def _as_calibration(table: LightFile, pairing: Pairing) -> tuple[LightFile, Pairing]:
@@ -137,14 +141,22 @@ def _names(paths: list[Path]) -> tuple[str, ...]:
     return tuple(os.fsencode("/".join(path.parts[-depth:])).decode(errors="replace") for path in paths)
 
 
-def _pixel_size(scale: CaptureOptions | LightFile, width: int) -> float | None:
-    return scale.pixel_size_mm or (scale.field_width_mm / width if scale.field_width_mm else None)
+def _pixel_size(scale: CaptureOptions | LightFile, width: int, origin: object) -> float | None:
+    if not (scale.pixel_size_mm or scale.field_width_mm):
+        return None
+    size = scale.pixel_size_mm or (scale.field_width_mm or 0) / width
+    if not _MIN_PIXEL_MM <= size <= _MAX_PIXEL_MM:
+        raise CaptureError(
+            f"{origin} would make a pixel {size:.3g} mm wide; "
+            f"it must be from {_MIN_PIXEL_MM:g} to {_MAX_PIXEL_MM:g} mm"
+        )
+    return size
 
 
 def _gains(table: LightFile, lights: list[Light], channels: int) -> np.ndarray:
     """[N, 3] factors that bring each light to the file's mean intensity, whatever its unit."""
     every = np.array([light.intensity for light in table.lights])
-    if every.max() / _MAX_INTENSITY_RATIO > every.min():
+    if every.min() / every.max() < 1 / _MAX_INTENSITY_RATIO:
         raise CaptureError(f"the intensities for {table.path} differ over {_MAX_INTENSITY_RATIO}-fold")
     used = np.array([light.intensity for light in lights]) / every.max()
     if channels == 1:
@@ -177,7 +189,8 @@ def _positions(
             "add --field-width or --pixel-size to correct for them"
         )
         return None
-    return millimetres / pixel_size
+    with np.errstate(over="ignore"):  # `_check_distances` refuses what overflows
+        return millimetres / pixel_size
 
 
 def _check_distances(table: LightFile, lights: list[Light], in_diagonals: np.ndarray) -> None:

@@ -1,7 +1,8 @@
 """Decides which photo each light belongs to, or refuses to guess."""
 
-import functools
+import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -12,6 +13,7 @@ from rtifmt.capture.listing import images_in, is_image, is_raw, name_key, natura
 from rtifmt.format.errors import CaptureError
 
 Pair = tuple[Path, Light]
+_Index = dict[tuple[str, str], list[Path]]
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,8 @@ def check_patterns(exclude: Sequence[str], names: list[str], folder: Path) -> No
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:
+    if not patterns:
+        return False
     forms = name_key(name), name_key(Path(name).stem)
     keys = [name_key(PureWindowsPath(pattern).name) for pattern in patterns]
     return any(form == key or fnmatchcase(form, key) for key in keys for form in forms)
@@ -76,7 +80,7 @@ class _Finder:
 
     def __init__(self, table: LightFile, root: Path, folder: Path) -> None:
         self.table, self.root, self.folder = table, root, folder
-        self.index = functools.cache(_index)
+        self._indexes: dict[tuple[int, int], _Index] = {}
         # Paths in a borrowed calibration lead to the photos of another object.
         self.may_climb = table.path.resolve().parent == root.resolve()
 
@@ -85,9 +89,10 @@ class _Finder:
             return None
         name = _base_name(light)
         stem = Path(name).stem if is_image(Path(name)) else name
-        for folder in self._folders(PureWindowsPath(light.name)):
-            for key in (("name", name), ("any case", name_key(name)), ("stem", name_key(stem))):
-                matches = self.index(folder).get(key, [])
+        keys = ("name", name), ("any case", name_key(name)), ("stem", name_key(stem))
+        for index in filter(None, map(self._index_of, self._folders(PureWindowsPath(light.name)))):
+            for key in keys:
+                matches = index.get(key, [])
                 matches = [path for path in matches if not is_raw(path)] or matches
                 if len(matches) > 1:
                     options = " or ".join(path.name for path in matches)
@@ -96,15 +101,27 @@ class _Finder:
                     return matches[0]
         return None
 
-    def _folders(self, path: PureWindowsPath) -> list[Path]:
+    def _index_of(self, folder: str) -> _Index:
+        """Each folder is listed once, in however many ways the file spells it."""
+        try:
+            status = os.stat(folder)  # noqa: PTH116 (a Path for each of so many guesses is slow)
+        except (OSError, ValueError):
+            return {}
+        # Some network disks number every file 0.
+        key = status.st_dev, status.st_ino or hash(os.path.realpath(folder))
+        if key not in self._indexes:
+            self._indexes[key] = _index(Path(folder))
+        return self._indexes[key]
+
+    def _folders(self, path: PureWindowsPath) -> list[str]:
         """Ever shorter tails of the path under the root, since captures move between disks."""
         parts = path.parts[bool(path.anchor) : -1][-8:]
         tails = [parts[i:] for i in range(len(parts)) if self.may_climb or ".." not in parts[i:]]
-        return [*(self.root.joinpath(*tail) for tail in tails), self.folder, self.root]
+        return [*("/".join((str(self.root), *tail)) for tail in tails), str(self.folder), str(self.root)]
 
 
-def _index(folder: Path) -> dict[tuple[str, str], list[Path]]:
-    index: dict[tuple[str, str], list[Path]] = {}
+def _index(folder: Path) -> _Index:
+    index: _Index = {}
     for path in images_in(folder):
         for key in (("name", path.name), ("any case", name_key(path.name)), ("stem", name_key(path.stem))):
             index.setdefault(key, []).append(path)
@@ -178,6 +195,6 @@ def _pattern(name: str) -> str:
 def _strays(photos: list[Path]) -> list[Path]:
     """The few photos outside a numbered series that all the others follow, such as a colour card."""
     patterns = [_pattern(path.stem) for path in photos]
-    usual = max(set(patterns), key=patterns.count)
+    usual = Counter(patterns).most_common(1)[0][0]
     strays = [path for path, pattern in zip(photos, patterns, strict=True) if pattern != usual]
     return strays if 4 * len(strays) < len(photos) else []

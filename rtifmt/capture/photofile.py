@@ -48,6 +48,8 @@ class PhotoFile:
 
 def read_header(path: Path) -> PhotoFile:
     with reading(path):
+        if path.is_fifo():  # opening one waits for a writer
+            raise CaptureError(f"{path} is a pipe, not a picture")
         photo = _raw_header(path) if is_raw(path) else _header(path)
     if photo.width * photo.height > MAX_PIXELS:
         raise CaptureError(

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,9 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from rtifmt.capture.lightfile import Light, LightFile, Vector, read_text
+from rtifmt.capture import bounded_json
+from rtifmt.capture.lightfile import MAX_ROWS, Light, LightFile, Vector, check_rows, read_text
 from rtifmt.format.errors import CaptureError
 
+_MAX_VALUES = 250_000
+_MAX_NUMBER = 1e12
+"""Beyond any length or place, and far enough from overflow for sums and products."""
 _NOWHERE = (0.0, 0.0, 0.0)
 _POSITIONS = {"directional": None, "spherical": "positionsSphere", "lights3d": "positions3d"}
 
@@ -28,6 +33,7 @@ def read_dome(path: Path) -> LightFile:
 def read_project(path: Path) -> LightFile:
     with _document(path) as project:
         images, dome = project["images"], project.get("dome") or {}
+        check_rows(path, len(images), "images")
         used = [i for i, image in enumerate(images) if not image.get("skip")]
         found = _dome_lights(dome)
         if found and len(found) not in (len(used), len(images)):
@@ -57,7 +63,7 @@ def read_project(path: Path) -> LightFile:
         return LightFile(
             path,
             lights,
-            folder=path.parent / project.get("folder", ".").replace("\\", "/"),
+            folder=path.parent / _folder_name(project.get("folder", ".")),
             size=size if all(size) else None,
             crop=(left, top, width, height) if width > 0 and height > 0 else None,
             angle=_real(crop.get("angle", 0)) % 360,
@@ -71,19 +77,27 @@ def _document(path: Path) -> Iterator[Any]:
     """The JSON of `path`; a missing key or a value of the wrong kind in the block is the file's fault."""
     text = read_text(path)
     try:
-        yield json.loads(text)
+        yield bounded_json.loads(text, _MAX_VALUES)
     except json.JSONDecodeError as error:
         raise CaptureError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from error
     except KeyError as error:
         raise CaptureError(f"{path} is not a Relight file: {error} is missing") from error
-    except (TypeError, ValueError, AttributeError, OverflowError, RecursionError) as error:
+    except (TypeError, ValueError, AttributeError, RecursionError) as error:
         raise CaptureError(f"{path} is not a Relight file: {error}") from error
 
 
 def _real(value: Any) -> float:
-    if not isinstance(value, int | float) or not math.isfinite(value):
+    if not isinstance(value, int | float):
         raise ValueError(f"expected a number, not {value!r:.60}")
+    if not abs(value) <= _MAX_NUMBER:
+        raise ValueError(f"expected a number of at most {_MAX_NUMBER:g}, not {value!r:.60}")
     return float(value)
+
+
+def _folder_name(value: Any) -> str:
+    if not isinstance(value, str) or b"\0" in os.fsencode(value):
+        raise ValueError(f"expected the name of a folder, not {value!r:.60}")
+    return value.replace("\\", "/")
 
 
 def _length(record: Any, key: str) -> float | None:
@@ -124,6 +138,8 @@ def _image_lights(project: Any, dome: Any) -> list[Light]:
 
 
 def _lights(dome: Any, raw_directions: Any, raw_positions: Any) -> list[Light]:
+    if max(len(raw_directions), len(raw_positions)) > MAX_ROWS:
+        raise ValueError(f"it has over {MAX_ROWS} lights")
     directions, positions = [_vector(v) for v in raw_directions], [_vector(v) for v in raw_positions]
     if any(map(any, positions)):
         if len(directions) != len(positions) or not any(map(any, directions)):
