@@ -15,6 +15,7 @@ from rtifmt.interop.planes import Planes, Renderings
 from rtifmt.interop.relight_reader import is_relight_folder, read_relight
 
 LIGHT_COUNT = 64
+_PROBE_LIGHTS, _PROBE_PIXELS = 16, 1 << 16
 
 
 def is_archive(path: PathLike) -> bool:
@@ -40,7 +41,7 @@ def load_archive(path: PathLike, lights: np.ndarray | None = None) -> Capture:
     planes = _read(source)
     if not planes.scale.any():
         raise FormatError(f"{source} holds no picture: all its scales are zero")
-    if not any(strip.any() for strip in Renderings(planes, spread).strips(8)):
+    if _is_black(planes):
         raise FormatError(f"{source} holds no picture: it is black under every light")
     name = os.fsencode(source.resolve().name).decode(errors="replace")
     return Capture(
@@ -52,6 +53,11 @@ def load_archive(path: PathLike, lights: np.ndarray | None = None) -> Capture:
         pixel_size_mm=planes.pixel_size_mm,
         icc=planes.icc,
     )
+
+
+def _is_black(planes: Planes) -> bool:
+    rows = min(8, max(1, _PROBE_PIXELS // planes.width))
+    return not any(strip.any() for strip in Renderings(planes, bases.hemisphere(_PROBE_LIGHTS)).strips(rows))
 
 
 def _folder_of_info(path: Path) -> Path:

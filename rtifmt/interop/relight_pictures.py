@@ -14,6 +14,8 @@ from rtifmt.interop.planes import check_compressed_size
 
 SUFFIXES = ("jpg", "jpeg", "png", "webp")
 _MAX_DESCRIPTOR = 4096
+_DECODED_ROWS = 16
+"""libvips decodes a PNG this many rows at a time, and cannot go back for those that it has forgotten."""
 
 
 def file_in(folder: Path, name: str) -> Path:
@@ -39,7 +41,8 @@ class WholePicture:
             for top in range(0, photo.height, rows):
                 strip = np.empty((min(rows, photo.height - top), photo.width, 3), np.uint8)
                 decoder.read(0, top, strip)
-                decoder.forget_above(top + len(strip))
+                if (top + len(strip)) % _DECODED_ROWS == 0:
+                    decoder.forget_above(top + len(strip))
                 yield strip
 
 

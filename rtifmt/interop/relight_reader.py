@@ -1,6 +1,5 @@
 """Reads Relight and OpenLIME web folders: `info.json`, and pictures of three planes each."""
 
-import json
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyvips
 
+from rtifmt.capture import bounded_json
 from rtifmt.capture.model import unit
 from rtifmt.format import fields
 from rtifmt.format.grid import ceil_div
@@ -18,6 +18,10 @@ from rtifmt.interop.relight_pictures import SUFFIXES, TiledPicture, WholePicture
 
 _MAX_INFO = 1 << 24
 _MAX_PLANES = 96
+_MAX_WIDTH = 65_535
+"""That of JPEG. Every picture's decoder holds whole rows, which a tiny PNG could otherwise make huge."""
+_MAX_VALUES = 1_250_000
+"""Enough for the largest basis: the mean and 96 planes, in RGB under 4,096 lights."""
 _PTM_ORDER = [5, 3, 4, 0, 2, 1]
 """1, x, y, x^2, xy, y^2."""
 
@@ -33,6 +37,8 @@ def read_relight(folder: Path) -> Planes:
     path = file_in(folder, "info.json")
     info = _parse(path)
     width, height = picture_size(info.get("width"), info.get("height"))
+    if width > _MAX_WIDTH:
+        raise ValueError(f"a width of {width} pixels is over the limit of {_MAX_WIDTH}")
     kind = fields.choice(info.get("type"), "type", ("ptm", "hsh", "rbf", "bilinear"))
     if info.get("colorspace") == "mycc":
         raise ValueError("the mycc colorspace is not supported; encode the photos, or refit them in mrgb")
@@ -84,9 +90,10 @@ def _parse(path: Path) -> dict[str, Any]:
     if path.stat().st_size > _MAX_INFO:
         raise ValueError(f"info.json is over {_MAX_INFO >> 20} MiB")
     try:
-        return fields.typed(json.loads(path.read_bytes()), "info.json", dict)
-    except (ValueError, RecursionError) as error:
-        raise ValueError("info.json is not a JSON object") from error
+        info = bounded_json.loads(path.read_text(encoding="utf-8-sig"), _MAX_VALUES)
+        return fields.typed(info, "it", dict)
+    except ValueError as error:
+        raise ValueError(f"info.json is not a usable JSON object ({error})") from error
 
 
 def _picture(folder: Path, stem: str, suffix: str, width: int, height: int) -> WholePicture | TiledPicture:
@@ -103,7 +110,9 @@ def _numbers(
 ) -> np.ndarray:
     if not isinstance(value, list) or len(value) != count:
         raise ValueError(f"{key} must be an array of {count} numbers")
-    return np.array([fields.number(item, f"each of {key}", low, high) for item in value])
+    if not (set(map(type, value)) <= {int, float} and all(low <= item <= high for item in value)):
+        raise ValueError(f"each of {key} must be a number from {low:g} to {high:g}")
+    return np.array(value, np.float64)
 
 
 def _fixed_weights(kind: str, space: str, count: int) -> Weights:

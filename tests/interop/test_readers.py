@@ -3,8 +3,10 @@ from functools import partial
 
 import numpy as np
 import pytest
+import pyvips
 
 import rtifmt
+from fuzz.hostile.others import ARCHIVES
 from rtifmt.interop.archive import is_archive, load_archive
 from tests.interop import archives
 from tests.interop.archives import pictures
@@ -108,6 +110,15 @@ def test_bad_files_are_refused_with_their_cause(tmp_path, data, message):
         load_archive(tmp_path / "a.ptm")
 
 
+@pytest.mark.parametrize("rows", [1, 8, 16])
+def test_png_planes_read_in_strips_of_any_height(tmp_path, rows):
+    folder, expected = archives.relight(tmp_path)
+    for plane in folder.glob("*.jpg"):
+        pyvips.Image.new_from_buffer(plane.read_bytes(), "").write_to_file(plane.with_suffix(".png"))
+    edit_info(folder, format="png")
+    assert np.abs(pictures(folder, rows=rows) - expected.clip(0, 255)).max() < 0.51
+
+
 def test_mycc_is_refused_by_name(tmp_path):
     folder, _ = archives.relight(tmp_path, "bilinear", "mrgb")
     edit_info(folder, colorspace="mycc")
@@ -142,3 +153,19 @@ def test_a_folder_keeps_its_pixel_size_and_colour(tmp_path):
     linear = expected.clip(0, 255) / 255
     encoded = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
     assert np.abs(pictures(folder) - 255 * encoded).max() < 0.7
+
+
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        ("an info.json of empty arrays", "too many values"),
+        ("the largest basis", "plane_0.jpg is missing"),
+        ("black planes, as wide as allowed", "black under every light"),
+        ("black planes, a million wide", "over the limit of 65535"),
+    ],
+)
+def test_folders_at_the_limits(tmp_path, case, message):
+    for name, contents in ARCHIVES[case]().items():
+        (tmp_path / name).write_bytes(contents)
+    with pytest.raises(rtifmt.FormatError, match=message):
+        load_archive(tmp_path)
