@@ -4,6 +4,7 @@ import struct
 from dataclasses import dataclass
 
 import numpy as np
+import pyvips
 
 from rtifmt.format import srgb
 
@@ -78,6 +79,28 @@ class Profile:
 def profile_for(data: bytes | None, channels: int) -> Profile:
     """The profile embedded in a photo, unless it is for another kind of picture."""
     return Profile(data if data and data[16:20] == (b"GRAY" if channels == 1 else b"RGB ") else None)
+
+
+def is_damaged(data: bytes) -> bool:
+    """Whether an RGB or grey profile cannot be applied. Profiles of other spaces are never applied.
+
+    libvips only warns of a profile that it cannot read, but its import names the one it used instead.
+    """
+    if data[16:20] not in _CURVE_TAGS:
+        return False
+    count = int.from_bytes(data[128:132])
+    if len(data) < 132 + 12 * count or any(
+        start + size > len(data) for start, size in struct.iter_unpack(">4xII", data[132 : 132 + 12 * count])
+    ):
+        return True
+    bands = len(_CURVE_TAGS[data[16:20]])
+    probe = pyvips.Image.black(1, 1, bands=bands).copy(interpretation="srgb" if bands == 3 else "b-w")
+    probe.set_type(pyvips.GValue.blob_type, "icc-profile-data", data)
+    try:
+        probe.icc_transform("srgb", embedded=True, intent="relative")
+        return bool(probe.icc_import(embedded=True, intent="relative").get("icc-profile-data") != data)
+    except pyvips.Error:
+        return True
 
 
 def _curve(tag: bytes, x: np.ndarray) -> np.ndarray:

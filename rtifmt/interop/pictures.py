@@ -10,8 +10,9 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 import pyvips
 
+from rtifmt.capture.icc import is_damaged
 from rtifmt.extras import needs_extra
-from rtifmt.format.errors import ArgumentError, OutputError
+from rtifmt.format.errors import ArgumentError, FormatError, OutputError
 from rtifmt.format.output import PathLike, check_output, new_file
 from rtifmt_decoder.arguments import check_number
 
@@ -82,6 +83,7 @@ def save_picture(
     With a grey `icc`, a picture without colour is saved as grey, and any other without the profile.
     """
     _check_array(array)
+    _check_profile(path, icc)
     options = dict(format_of(path, array.shape[1], array.shape[0], 8 * array.itemsize).options)
     suffix = Path(path).suffix.lower()
     if _PICTURES[suffix] is _TIFF:
@@ -108,6 +110,7 @@ def save_animation(
     """
     fps = check_number("fps", fps, 1, MAX_FPS)
     check_output(path, force)
+    _check_profile(path, icc)
     count, rest = operator.length_hint(frames), _checked_frames(frames)
     first = next(rest, None)
     if first is None:
@@ -140,6 +143,12 @@ def _check_array(array: object) -> None:
         and (array.ndim == 2 or array.shape[2:] == (3,))
     ):
         raise ArgumentError("a picture must be a uint8 or uint16 array of shape [H, W, 3] or [H, W]")
+
+
+def _check_profile(path: PathLike, icc: bytes | None) -> None:
+    """libvips would drop a damaged profile without a word, and so change the colours."""
+    if icc and is_damaged(icc):
+        raise FormatError(f"cannot write {path}: the image's colour profile is damaged")
 
 
 def _checked_frames(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -57,7 +57,7 @@ def test_sixteen_bits_survive(tmp_path):
 
 
 def test_a_grey_profile_goes_only_on_a_grey_picture(tmp_path, p3):
-    grey = p3[:16] + b"GRAY" + p3[20:]
+    grey = bytes(pyvips.Operation.call("profile_load", "sgrey"))
     save_picture(tmp_path / "grey.tif", np.full((4, 4, 3), 77, np.uint8), icc=grey)
     save_picture(tmp_path / "colour.tif", FRAMES[0], icc=grey)
     with PIL.Image.open(tmp_path / "grey.tif") as picture:
@@ -92,10 +92,13 @@ def test_a_gif_loops_at_its_rate_in_srgb(tmp_path, p3):
         assert (picture.info["duration"], picture.info["loop"]) == (100, 0)
 
 
-@pytest.mark.parametrize("name", ["a.gif", "a.webp"])
-def test_a_damaged_profile_does_not_stop_an_animation(tmp_path, name):
-    save_animation(tmp_path / name, FRAMES, icc=bytes(16) + b"RGB " + bytes(9))
-    assert np.abs(frames_of(tmp_path / name)[0].astype(int) - FRAMES[0]).max() <= 4
+@pytest.mark.parametrize("name", ["a.png", "a.gif", "a.webp", "a.mp4"])
+def test_a_damaged_profile_is_refused(tmp_path, name, p3):
+    save, content = (save_picture, FRAMES[0]) if name == "a.png" else (save_animation, FRAMES)
+    for icc in (bytes(16) + b"RGB " + bytes(9), p3[:150], p3[:12] + b"link" + p3[16:], p3[:-4]):
+        with pytest.raises(rtifmt.FormatError, match="colour profile is damaged"):
+            save(tmp_path / name, content, icc=icc)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
