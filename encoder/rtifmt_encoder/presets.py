@@ -52,6 +52,8 @@ class Preset:
     """The share of the pixels that is kept out of the loss, to choose the best epoch by."""
     teacher_steps: int = 1400
     """0 leaves the targets between the lights to kernel interpolation."""
+    teachers: int = 1
+    """How many are trained apart and averaged."""
     refining_steps: int = 100
     """Passes of gradient descent on the latents themselves, for a capture that is trained on whole."""
     tuning_steps: int = 500
@@ -119,20 +121,22 @@ PRESETS = {
             "best",
             latents=24,
             hidden=(48, 40),
+            weight_terms=(16, 9, 16),
             bias_terms=(25, 16, 16),
             encoder_width=96,
             captured=5,
             between=5,
-            steps=8000,
+            between_lights=160,
+            steps=7000,
             learning_rate=6e-3,
             rate_weight=0.008,
             shadow_emphasis=1.5,
-            teacher_steps=3500,
+            teachers=3,
             refining_steps=150,
             tuning_steps=1000,
             samples=60_000_000,
             block_samples=12_000_000,
-            coarseness=0.41,
+            coarseness=0.42,
             usual_bpp=20,
         ),
         Preset(
@@ -142,10 +146,11 @@ PRESETS = {
             bias_terms=(16, 9, 9),
             captured=5,
             between=5,
-            steps=3000,
-            teacher_steps=1000,
+            steps=6000,
+            refining_steps=160,
+            tuning_steps=700,
             rate_weight=0.07,
-            coarseness=1.8,
+            coarseness=1.64,
             usual_bpp=2.5,
         ),
         Preset(

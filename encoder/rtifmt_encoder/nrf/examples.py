@@ -111,9 +111,7 @@ def make_examples(
     sample = captured[..., chosen].transpose(0, 1).float()
     kernel = best_kernel(lighting.captured, sample[0])
     projection = features.Projection.fitted(signals, sample, preset.components, preset.chroma_components)
-    taught = taught_luma(
-        survey, signals, captured, lighting, kernel, preset.teacher_steps, generator, device, advance
-    )
+    taught = taught_luma(survey, signals, captured, lighting, kernel, preset, generator, device, advance)
     targets = all_targets(captured, taught, lighting, kernel)
     brightness = captured[survey.probe_photos, 0].float().mean(0)
     white = float(brightness[chosen].quantile(0.9)) + 1e-4 if survey.blocks.itemsize > 1 else None

@@ -10,6 +10,7 @@ from rtifmt_encoder.nrf.lighting import Lighting
 from rtifmt_encoder.nrf.signals import Signals
 from rtifmt_encoder.nrf.survey import Survey
 from rtifmt_encoder.nrf.teacher_inputs import teacher_inputs
+from rtifmt_encoder.presets import Preset
 from rtifmt_encoder.progress import Advance
 
 _CHUNK = 512
@@ -33,20 +34,29 @@ def taught_luma(
     captured: Tensor,
     lighting: Lighting,
     kernel: Kernel,
-    steps: int,
+    preset: Preset,
     generator: torch.Generator,
     device: torch.device,
     advance: Advance,
 ) -> Tensor | None:
-    """float16 [pixels, V] from a teacher trained for `steps`, or None where there is no call for one."""
-    if not (steps and teacher.MIN_LIGHTS <= len(captured) <= teacher.MAX_LIGHTS):
+    """float16 [pixels, V] from the preset's teachers, or None where there is no call for any."""
+    if not (preset.teacher_steps and teacher.MIN_LIGHTS <= len(captured) <= teacher.MAX_LIGHTS):
         return None
     inputs, brightness = teacher_inputs(survey, signals, np.asarray(lighting.captured))
     tutor = teacher.Teacher(
         inputs, brightness, captured[:, 0].T.contiguous().to(device), lighting.captured, kernel
     )
-    tutor.train(steps, generator, lambda done: advance(0.6 * done))
-    return tutor.predict(lighting.between).cpu()
+
+    def taught_by(number: int) -> Tensor:
+        tutor.train(
+            preset.teacher_steps, generator, lambda done: advance((number + 0.6 * done) / preset.teachers)
+        )
+        return tutor.predict(lighting.between).cpu()
+
+    mean = taught_by(0)
+    for number in range(1, preset.teachers):
+        mean.lerp_(taught_by(number), 1 / (number + 1))
+    return mean
 
 
 def all_targets(captured: Tensor, taught: Tensor | None, lighting: Lighting, kernel: Kernel) -> Tensor:
