@@ -3,18 +3,19 @@
 Names are resolved on first use, so that importing costs nothing and decoding never imports torch.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from rtifmt.extras import needs_extra
+from rtifmt import zonal
 from rtifmt.format.errors import (
     ArgumentError,
     CaptureError,
+    CoverageWarning,
     Error,
     FormatError,
     MissingExtraError,
     OutputError,
 )
+from rtifmt.lazy import resolver
 
 if TYPE_CHECKING:
     from rtifmt.capture.load import load_capture
@@ -35,6 +36,7 @@ __all__ = [
     "Capture",
     "CaptureError",
     "CaptureOptions",
+    "CoverageWarning",
     "Environment",
     "Error",
     "FormatError",
@@ -50,6 +52,7 @@ __all__ = [
     "light_from_angles",
     "load_capture",
     "open",
+    "zonal",
 ]
 
 _HOMES = {
@@ -70,11 +73,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'rtifmt' has no attribute {name!r}")
-    with needs_extra("encode", f"rtifmt.{name}"):
-        return getattr(importlib.import_module(_HOMES[name]), name)
+__getattr__ = resolver(__name__, _HOMES, "encode")
 
 
 def __dir__() -> list[str]:

@@ -11,6 +11,7 @@ from rtifmt_decoder.radiance import read_radiance
 
 _BANDS = 10
 """Bands of latitude, cut into cells about as wide as they are tall: 128 in all, of 18 degrees a side."""
+_BACKDROP_WIDTH, _BACKDROP_DEGREES = 2048, 60
 _LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 _AXES = {"y": ((0, 0, 1), (-1, 0, 0), (0, 1, 0)), "z": ((0, 1, 0), (1, 0, 0), (0, 0, 1))}
 """For each upward axis: where the map's middle, its right and its top lie."""
@@ -28,11 +29,18 @@ class Environment:
             name, radiance = str(source), read_radiance(source)
         else:
             name, radiance = "the environment map", _checked(source)
+        for axis, least in enumerate((4 * _BANDS, 8 * _BANDS)):
+            if radiance.shape[axis] < least:
+                radiance = radiance.repeat(-(-least // radiance.shape[axis]), axis)
         self._directions, colours = _cells(radiance)
         if not len(colours):
             raise ArgumentError(f"{name} is black all over")
         facing = np.maximum(np.einsum("ia,ja->ij", self._directions, self._directions), 0)
-        self._colours = colours / np.einsum("ij,jc,c->i", facing, colours, _LUMINANCE).max()
+        brightest = np.einsum("ij,jc,c->i", facing, colours, _LUMINANCE).max()
+        self._colours = colours / brightest
+        # A matte white surface under radiance L all round is as bright as L, and gathers pi L.
+        step, pixel = -(-radiance.shape[1] // _BACKDROP_WIDTH), 2 * np.pi**2 / radiance[..., 0].size
+        self._radiance = (radiance[::step, ::step] * (np.pi / (pixel * brightest))).astype(np.float32)
 
     def lights(self, rotation: float = 0, up: str = "y") -> tuple[np.ndarray, np.ndarray]:
         """Unit directions and linear colours, each float64 [N, 3].
@@ -47,6 +55,21 @@ class Environment:
         cosine, sine = np.cos(turn), np.sin(turn)
         turned = np.stack([ahead * cosine + right * sine, right * cosine - ahead * sine, top])
         return np.einsum("an,ax->nx", turned, _AXES[up]), self._colours.copy()
+
+    def backdrop(self, width: int, height: int, rotation: float = 0) -> np.ndarray:
+        """Linear float32 [height, width, 3]: what a wide-angle camera sees behind an upright subject."""
+        reach = 2 * np.tan(np.radians(_BACKDROP_DEGREES / 2)) / max(width, height)
+        x, y = ((np.arange(side) + 0.5 - side / 2) * reach for side in (width, height))
+        rows, columns, _ = self._radiance.shape
+        turns = 1 + (np.arctan(x) + np.radians(check_angle("rotation", rotation))) / (2 * np.pi)
+        across = np.broadcast_to(turns * columns - 0.5, (height, width))
+        down = ((0.5 + np.arctan2(y[:, None], np.hypot(x, 1)) / np.pi) * rows - 0.5).clip(0, rows - 1.001)
+        (left, s), (top, t) = ((np.floor(at).astype(int), (at % 1)[..., None]) for at in (across, down))
+        upper, lower = (
+            self._radiance[row, left % columns] * (1 - s) + self._radiance[row, (left + 1) % columns] * s
+            for row in (top, top + 1)
+        )
+        return (upper * (1 - t) + lower * t).astype(np.float32)
 
 
 def _checked(array: object) -> np.ndarray:
@@ -68,9 +91,6 @@ def _cells(radiance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     The direction is the centre of the cell's light, not of its area, so that a sun stays where it is.
     """
-    for axis, least in enumerate((4 * _BANDS, 8 * _BANDS)):
-        if radiance.shape[axis] < least:
-            radiance = radiance.repeat(-(-least // radiance.shape[axis]), axis)
     height, width, _ = radiance.shape
     latitude = np.pi * (0.5 - (np.arange(height) + 0.5) / height)
     longitude = 2 * np.pi * ((np.arange(width) + 0.5) / width - 0.5)

@@ -9,7 +9,8 @@ from rtifmt.format.jit import kernel
 from rtifmt.format.light_basis import fade, harmonics
 from rtifmt.format.weights import LayerWeights
 from rtifmt_decoder.inputs import FULL_SCALE, Inputs
-from rtifmt_decoder.vector_kernels import BLOCK, GROUP, HAS_DOT_PRODUCTS, run_fixed, run_float
+from rtifmt_decoder.vector_kernels import BLOCK, GROUP, run_fixed, run_float
+from rtifmt_decoder.vectors import HAS_DOT_PRODUCTS
 
 # The most noise, as an RMS in logits, that fixed point may add. The sigmoid's slope is at most 1/4, so this
 # is under half a level of 255 even where every unit is active.

@@ -12,49 +12,30 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from rtifmt.format.jit import Scalar, kernel
+from rtifmt_decoder.vectors import HAS_DOT_PRODUCTS, LANES, WIDE, call, multiply_add, splat
 
 BLOCK = 64
 GROUP = 4
 
 _I16, _I32, _I64, _F32 = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
-# numba imports the rest of itself at the first call of any kernel. Here, it does not delay the first frame.
-cpu_target.target_context.refresh()
-_FEATURES = set(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
-_WIDE = "+avx512bw" in _FEATURES
-HAS_DOT_PRODUCTS = "+avx2" in _FEATURES
 # 16 accumulators fit AVX-512's 32 registers; elsewhere 16 pixels are 8 (AVX2) or 16 (NEON) registers.
-_LANES, _VECTORS = (16, 4) if _WIDE else (8, 2)
-
-
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
-
-
-def _splat(builder: Any, scalar: Any) -> Any:
-    single = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, _LANES), None), scalar, _I32(0))
-    return builder.shuffle_vector(single, single, ir.Constant(ir.VectorType(_I32, _LANES), None))
+_VECTORS = 4 if WIDE else 2
 
 
 def _halves(builder: Any, vector: Any) -> Any:
-    return builder.bitcast(vector, ir.VectorType(_I16, 2 * _LANES))
-
-
-def _multiply_add(builder: Any, total: Any, values: Any, weights: Any) -> Any:
-    return _call(builder, f"llvm.fmuladd.v{_LANES}f32", total.type, values, weights, total)
+    return builder.bitcast(vector, ir.VectorType(_I16, 2 * LANES))
 
 
 def _dot_add(builder: Any, total: Any, values: Any, weights: Any) -> Any:
     if not HAS_DOT_PRODUCTS:
         return total  # never run: the caller checks HAS_DOT_PRODUCTS
-    name = "llvm.x86.avx512.pmaddw.d.512" if _WIDE else "llvm.x86.avx2.pmadd.wd"
+    name = "llvm.x86.avx512.pmaddw.d.512" if WIDE else "llvm.x86.avx2.pmadd.wd"
     # LLVM fuses this pair into one vpdpwssd where the CPU has it.
     return builder.add(
-        total, _call(builder, name, total.type, _halves(builder, values), _halves(builder, weights))
+        total, call(builder, name, total.type, _halves(builder, values), _halves(builder, weights))
     )
 
 
@@ -69,19 +50,19 @@ def _relu(builder: Any, totals: list[Any]) -> list[Any]:
 
 def _relu_pairs(builder: Any, totals: list[Any]) -> list[Any]:
     """The high halves of two outputs in each lane, with negatives zeroed."""
-    width = 2 * _LANES
+    width = 2 * LANES
     high = ir.Constant(ir.VectorType(_I32, width), [(i | 1) + (i & 1) * width for i in range(width)])
     pairs = []
     for first, second in zip(totals[::2], totals[1::2], strict=True):
         both = builder.shuffle_vector(_halves(builder, first), _halves(builder, second), high)
-        positive = _call(builder, f"llvm.smax.v{width}i16", both.type, both, ir.Constant(both.type, None))
+        positive = call(builder, f"llvm.smax.v{width}i16", both.type, both, ir.Constant(both.type, None))
         pairs.append(builder.bitcast(positive, first.type))
     return pairs
 
 
 def _layer(lane: Any, accumulate: Callable[..., Any], finish: Callable[..., list[Any]]) -> Any:
     """An intrinsic for one layer of one block. Each array argument is followed by an offset into it."""
-    vector = ir.VectorType(lane, _LANES)
+    vector = ir.VectorType(lane, LANES)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         out, source, weights = (
@@ -101,32 +82,32 @@ def _layer(lane: Any, accumulate: Callable[..., Any], finish: Callable[..., list
         totals = [[cgutils.alloca_once(builder, vector) for _ in range(GROUP)] for _ in range(_VECTORS)]
         with (
             cgutils.for_range(builder, builder.udiv(outputs, _I64(GROUP))) as group,
-            cgutils.for_range(builder, _I64(BLOCK // (_LANES * _VECTORS))) as span,
+            cgutils.for_range(builder, _I64(BLOCK // (LANES * _VECTORS))) as span,
         ):
             # Each group's weights begin with its four biases.
             own = at(weights, builder.mul(group.index, builder.add(inputs, _I64(1))), GROUP)
             for o in range(GROUP):
-                bias = _splat(builder, builder.load(builder.gep(own, [_I64(o)])))
+                bias = splat(builder, builder.load(builder.gep(own, [_I64(o)])))
                 for column in totals:
                     builder.store(bias, column[o])
-            pixels = at(source, span.index, _LANES * _VECTORS)
+            pixels = at(source, span.index, LANES * _VECTORS)
             with cgutils.for_range(builder, inputs) as i:
                 values = [
-                    builder.load(as_vector(at(pixels, i.index, BLOCK, v * _LANES)), align=4)
+                    builder.load(as_vector(at(pixels, i.index, BLOCK, v * LANES)), align=4)
                     for v in range(_VECTORS)
                 ]
                 for o in range(GROUP):
-                    weight = _splat(builder, builder.load(at(own, i.index, GROUP, GROUP + o)))
+                    weight = splat(builder, builder.load(at(own, i.index, GROUP, GROUP + o)))
                     for column, value in zip(totals, values, strict=True):
                         builder.store(accumulate(builder, builder.load(column[o]), value, weight), column[o])
             for v, column in enumerate(totals):
                 rows = finish(builder, [builder.load(total) for total in column])
                 for r, row in enumerate(rows):
                     place = at(
-                        at(out, span.index, _LANES * _VECTORS),
+                        at(out, span.index, LANES * _VECTORS),
                         group.index,
                         len(rows) * BLOCK,
-                        r * BLOCK + v * _LANES,
+                        r * BLOCK + v * LANES,
                     )
                     builder.store(row, as_vector(place), align=4)
 
@@ -141,8 +122,8 @@ def _layer(lane: Any, accumulate: Callable[..., Any], finish: Callable[..., list
     return layer
 
 
-float_linear = _layer(_F32, _multiply_add, _as_they_are)
-float_relu = _layer(_F32, _multiply_add, _relu)
+float_linear = _layer(_F32, multiply_add, _as_they_are)
+float_relu = _layer(_F32, multiply_add, _relu)
 _fixed_linear = _layer(_I32, _dot_add, _as_they_are)
 _fixed_relu = _layer(_I32, _dot_add, _relu_pairs)
 

@@ -18,6 +18,7 @@ from rtifmt.format.errors import ArgumentError, CaptureError
 from rtifmt.format.output import PathLike, check_output, new_file, scratch_file
 from rtifmt.interop.archive import is_archive, load_archive
 from rtifmt.quality.evaluate import compare
+from rtifmt_encoder.devices import device_named
 from rtifmt_encoder.nrf.compression import Compressor, header_for
 from rtifmt_encoder.nrf.fit import fit
 from rtifmt_encoder.nrf.lighting import Lighting
@@ -78,7 +79,7 @@ def encode(
     started = time.perf_counter()
     check_request(preset, bpp, color, holdout, seed, device)
     chosen = preset if isinstance(preset, Preset) else PRESETS[preset]
-    target, chosen_device = check_output(out, force), _device(device)
+    target, chosen_device = check_output(out, force), device_named(device)
     archive = isinstance(source, str | os.PathLike) and is_archive(source)
     whole = _load(source, options or CaptureOptions(), archive)
     left_out = holdout_indices(whole.lights, holdout) if holdout else []
@@ -138,12 +139,6 @@ def encode(
     )
 
 
-def _device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise ArgumentError("torch finds no CUDA device; use --device cpu")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
-
-
 def _load(source: PathLike | Capture, options: CaptureOptions, archive: bool) -> Capture:
     if isinstance(source, str | os.PathLike) and not archive:
         return load_capture(source, options)
@@ -174,7 +169,7 @@ def _costs(capture: Capture, preset: Preset) -> dict[str, float]:
     streamed = 0 if fits_whole(photos, count, preset.samples) else megapixels
     return {
         "reading": megapixels * count / 300,
-        "studying": 1 + preset.teacher_steps / 300,
+        "studying": 1 + preset.teachers * preset.teacher_steps / 300,
         "training": 60 * preset.epochs or preset.steps * preset.patches / 40_000,
         "encoding": 0.2 + streamed * (0.25 + count / 300),
         "compressing": megapixels * (1 / 12 if streamed else preset.refining_steps / 3),

@@ -14,28 +14,18 @@ from importlib import metadata
 
 import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
-from torch.nn import functional
 
-from rtifmt.extras import needs_extra
 from rtifmt.format.errors import MissingExtraError
+from rtifmt_encoder import vgg
 
-BACKBONE = "timm/vgg16.tv_in1k"
-_CONVOLUTIONS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))
-"""Their numbers in the backbone's `features`, block by block."""
-_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-_IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 _STRIDE = 16
 _HALO = 96
 """A feature of the last block sees 90 pixels beyond its own 16, so tiles give the whole picture's value."""
 
-Convolution = tuple[torch.Tensor, torch.Tensor]
-"""float32 weights [outputs, inputs, 3, 3] and biases [outputs]."""
-
 
 @dataclass(frozen=True)
 class Lpips:
-    blocks: Sequence[Sequence[Convolution]]
+    blocks: vgg.Blocks
     heads: Sequence[torch.Tensor]
     """float32 [channels] for each block."""
     tile: int = 512
@@ -45,7 +35,7 @@ class Lpips:
     @cache
     def pretrained() -> "Lpips":
         heads = _heads()  # first, since it fails at once and the backbone is a long download
-        return Lpips(vgg16_blocks(), heads)
+        return Lpips(vgg.pretrained_blocks(), heads)
 
     @torch.inference_mode()
     def distance(self, a: np.ndarray, b: np.ndarray, peak: int) -> float | None:
@@ -68,38 +58,8 @@ class Lpips:
 
     def _features(self, picture: np.ndarray, peak: int) -> Iterator[torch.Tensor]:
         """float32 [h, w, channels] after each block."""
-        scaled = (picture.astype(np.float32) / peak - _IMAGENET_MEAN) / _IMAGENET_DEVIATION
-        values = torch.from_numpy(scaled)[None].permute(0, 3, 1, 2)
-        for level, block in enumerate(self.blocks):
-            if level:
-                values = functional.max_pool2d(values, 2)
-            for weight, bias in block:
-                values = functional.conv2d(values, weight, bias, padding=1).relu_()
-            yield values[0].permute(1, 2, 0)
-
-
-def vgg16_blocks() -> list[list[Convolution]]:
-    """The convolutions of torchvision's ImageNet VGG16. They are downloaded once, to Hugging Face's cache."""
-    with needs_extra("lpips", "LPIPS"):
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    try:
-        cached = try_to_load_from_cache(BACKBONE, "model.safetensors")
-        path = cached if isinstance(cached, str) else hf_hub_download(BACKBONE, "model.safetensors")
-    except Exception as error:  # the hub lets through the errors of whichever HTTP client its version uses
-        raise MissingExtraError(
-            f"LPIPS needs {BACKBONE} from huggingface.co, but the download failed ({type(error).__name__})"
-        ) from error
-    try:
-        with safe_open(path, "pt") as file:
-            return [
-                [
-                    (file.get_tensor(f"features.{n}.weight"), file.get_tensor(f"features.{n}.bias"))
-                    for n in block
-                ]
-                for block in _CONVOLUTIONS
-            ]
-    except (OSError, SafetensorError) as error:
-        raise MissingExtraError(f"cannot read VGG16 from {path}; delete it to download it again") from error
+        scaled = torch.from_numpy(picture.astype(np.float32) / peak)[None].permute(0, 3, 1, 2)
+        return (values[0].permute(1, 2, 0) for values in vgg.features(self.blocks, scaled))
 
 
 def _heads() -> list[torch.Tensor]:
@@ -110,7 +70,7 @@ def _heads() -> list[torch.Tensor]:
         raise MissingExtraError(
             "LPIPS needs the weights in the lpips package: run pip install --no-deps lpips==0.1.4"
         ) from error
-    return [state[f"lin{level}.model.1.weight"].flatten() for level in range(len(_CONVOLUTIONS))]
+    return [state[f"lin{level}.model.1.weight"].flatten() for level in range(5)]
 
 
 def _unit(features: torch.Tensor) -> torch.Tensor:

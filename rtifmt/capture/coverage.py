@@ -55,10 +55,7 @@ def coverage_of(lights: np.ndarray) -> Coverage:
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     elevations = 90 - _degrees(directions[:, 2])
     between = _degrees(directions @ directions.T - 2 * np.eye(len(directions)))
-    # A Fibonacci spiral: evenly spread directions about 2 degrees apart.
-    z = np.linspace(np.sin(np.radians(_LOWEST_DEGREES)), 1, 4000)
-    turn, reach = np.arange(len(z)) * np.pi * (3 - np.sqrt(5)), np.sqrt(1 - z * z)
-    sky = np.stack([reach * np.cos(turn), reach * np.sin(turn), z], axis=1)
+    sky = sphere_points(4000, np.sin(np.radians(_LOWEST_DEGREES)))
     gaps = _degrees((sky @ directions.T).max(axis=1))
     return Coverage(
         count=len(directions),
@@ -69,6 +66,13 @@ def coverage_of(lights: np.ndarray) -> Coverage:
         gap_direction=tuple(sky[gaps.argmax()].tolist()),
         repeated=int(np.tril(between < _SAME_DEGREES, -1).any(axis=1).sum()),
     )
+
+
+def sphere_points(count: int, lowest: float = -1.0) -> np.ndarray:
+    """[count, 3] evenly spread directions from the height `lowest` up, on a Fibonacci spiral."""
+    z = lowest + (1 - lowest) * (np.arange(count) + 0.5) / count
+    turn, reach = np.arange(count) * np.pi * (3 - np.sqrt(5)), np.sqrt(1 - z * z)
+    return np.stack([reach * np.cos(turn), reach * np.sin(turn), z], axis=1)
 
 
 def _degrees(cosines: np.ndarray) -> np.ndarray:

@@ -44,6 +44,8 @@ class PhotoFile:
     """Whether its top rows can be decoded without holding all of it in memory."""
     white_balance: tuple[float, ...] | None = None
     """The multipliers with which a RAW file is developed; None for other files."""
+    orientation: int = 1
+    """EXIF's, from 1 to 8. Samples are read as stored, whatever it is."""
 
 
 def read_header(path: Path) -> PhotoFile:
@@ -138,7 +140,8 @@ def _header(path: Path) -> PhotoFile:
     fields = image.get_fields()
     profile = profile_for(image.get("icc-profile-data") if "icc-profile-data" in fields else None, channels)
     streams = "interlaced" not in fields and not image.get("vips-loader").startswith("webp")
-    return PhotoFile(path, size, width, height, channels, depth, profile, streams)
+    orientation = image.get("orientation") if "orientation" in fields else 1
+    return PhotoFile(path, size, width, height, channels, depth, profile, streams, None, orientation)
 
 
 def _direct_source(path: Path) -> pyvips.Source:
@@ -199,8 +202,9 @@ def _raw_header(path: Path) -> PhotoFile:
             raw.camera_whitebalance if min(raw.camera_whitebalance[:3]) > 0 else raw.daylight_whitebalance
         )
     size = path.stat().st_size
+    orientation = {3: 3, 5: 8, 6: 6}.get(sizes.flip, 1)  # LibRaw numbers the turns in its own way
     return PhotoFile(
-        path, size, sizes.width, sizes.height, channels, 16, Profile(None), False, tuple(balance)
+        path, size, sizes.width, sizes.height, channels, 16, Profile(None), False, tuple(balance), orientation
     )
 
 

@@ -9,19 +9,7 @@ from typing import Any
 import click
 
 from rtifmt.capture.options import CaptureOptions
-
-
-class _Numbers(click.ParamType):
-    """Comma-separated numbers, one for each letter of `name`."""
-
-    def __init__(self, name: str, kind: type) -> None:
-        self.name, self.kind = name, kind
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        try:
-            return tuple(self.kind(n) for n, _ in zip(value.split(","), self.name.split(","), strict=True))
-        except ValueError:
-            self.fail(f"{value!r} is not {self.name}{' in whole pixels' * (self.kind is int)}", param, ctx)
+from rtifmt.cli.parameters import Numbers
 
 
 def _pairs(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
@@ -41,7 +29,7 @@ _MM: dict[str, Any] = {"type": float, "metavar": "MM"}
 sphere_option = click.option(
     "--sphere",
     "spheres",
-    type=_Numbers("X,Y,R", float),
+    type=Numbers("X,Y,R", float),
     multiple=True,
     help="Find the lights on a reflective sphere with this centre and radius in pixels. Repeatable.",
 )
@@ -52,7 +40,7 @@ _OPTIONS = (
     click.option("--lights", **_FILE, help="The light file.  [default: the one in the capture's folder]"),
     sphere_option,
     click.option("--intensities", **_FILE, help="Each light's strength: a value, or r g b, a row."),
-    click.option("--crop", type=_Numbers("X,Y,W,H", int), help="Keep only this rectangle of the photos."),
+    click.option("--crop", type=Numbers("X,Y,W,H", int), help="Keep only this rectangle of the photos."),
     click.option("--mask", **_FILE, help="A picture that is black where the photos are to be left out."),
     exclude_option,
     click.option("--pixel-size", "pixel_size_mm", **_MM, help="The size of a pixel on the subject."),

@@ -1,18 +1,17 @@
 """`rtifmt synth`"""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+from rtifmt.cli.parameters import field_option
 from rtifmt.cli.text import echo_table, progress_bar
 from rtifmt.extras import needs_extra
 from rtifmt_encoder.synth.settings import MATERIALS, Settings
 
-
-def _setting(name: str, text: str, **more: Any) -> Callable[[Any], Any]:
-    return click.option(f"--{name}", default=getattr(Settings, name), show_default=True, help=text, **more)
+_setting = partial(field_option, Settings)
 
 
 @click.command("synth")

@@ -19,6 +19,10 @@ def size_text(size: float) -> str:
     return f"{size:.3g} GB"
 
 
+def echo_warning(message: str) -> None:
+    click.echo(f"Warning: {printable(message)}", err=True)
+
+
 def echo_table(rows: Mapping[str, str]) -> None:
     width = max(map(len, rows))
     for label, value in rows.items():
@@ -39,6 +43,6 @@ def progress_bar() -> Iterator[tuple[Callable[[float, str], None], Callable[[str
 
         def warn(message: str) -> None:
             bar.clear()
-            click.echo(f"Warning: {printable(message)}", err=True)
+            echo_warning(message)
 
         yield progress, warn

@@ -9,13 +9,12 @@ from rtifmt.cli.text import printable
 
 
 @click.command("verify")
-@click.argument("file", type=click.Path(path_type=Path), metavar="IN.nrti")
+@click.argument("file", type=click.Path(path_type=Path))
 def command(file: Path) -> None:
-    """Check every byte of a file, and name each damaged part."""
-    from rtifmt.format.container import Container
-    from rtifmt.format.reader import Reader
+    """Check every byte of an .nrti or a pack, and name each damaged part."""
+    from rtifmt.format.describe import reader_for
 
-    reader = Reader(Container(file))
+    reader = reader_for(file)
     faults = reader.faults()
     for fault in faults:
         click.echo(f"Error: {printable(str(fault))}", err=True)

@@ -1,22 +1,47 @@
 """What a file's header says, as plain values."""
 
-from typing import Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 from rtifmt.format.container import VERSION, Container
 from rtifmt.format.reader import Reader
 from rtifmt.format.source import Sourceable
 
+if TYPE_CHECKING:
+    from rtifmt.format.zonal.reader import PackReader
+
+
+def reader_for(source: Sourceable) -> "Reader | PackReader":
+    """The reader of whichever kind of file this is."""
+    container = Container(source)
+    if container.header.get("kind") != "zonal":
+        return Reader(container)
+    from rtifmt.format.zonal.reader import PackReader
+
+    return PackReader(container)
+
 
 def describe(source: Sourceable) -> dict[str, Any]:
-    container = Container(source)
-    header = Reader(container).header
+    reader = reader_for(source)
+    container, header = reader.container, reader.header
     container.check_whole()
     return {
+        "kind": container.header["kind"],
         "version": VERSION,
         "width": header.width,
         "height": header.height,
         "bytes": container.size,
-        "bpp": 8 * container.size / (header.width * header.height),
+        **(_image_facts(reader) if isinstance(reader, Reader) else _pack_facts(reader)),
+        "metadata": dict(header.metadata),
+        "writer": dict(header.writer),
+        "lights": [list(light) for light in header.lights],
+    }
+
+
+def _image_facts(reader: Reader) -> dict[str, Any]:
+    header = reader.header
+    return {
+        "bpp": 8 * reader.container.size / (header.width * header.height),
         "color": header.color,
         "depth": header.depth,
         "levels": header.grid.depth + 1,
@@ -26,8 +51,14 @@ def describe(source: Sourceable) -> dict[str, Any]:
         "activation": header.architecture.activation,
         "pixel_size_mm": header.pixel_size_mm,
         "icc_bytes": len(header.icc or b""),
-        "metadata": dict(header.metadata),
-        "writer": dict(header.writer),
         "held_out": list(header.held_out),
-        "lights": [list(light) for light in header.lights],
     }
+
+
+def _pack_facts(reader: "PackReader") -> dict[str, Any]:
+    header = reader.header
+    return (
+        asdict(header.architecture)
+        | asdict(header.sampler)
+        | {"weights": reader.weight_count, "reach": header.reach}
+    )

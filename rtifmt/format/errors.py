@@ -23,3 +23,7 @@ class OutputError(Error):
 
 class MissingExtraError(Error, ImportError):
     """A feature needs packages that are not installed."""
+
+
+class CoverageWarning(UserWarning):
+    """A zonal pack is asked for a light that it was not trained near."""

@@ -97,7 +97,7 @@ class Header:
     def to_map(self) -> dict[str, Any]:
         network = self.architecture
         optional = {
-            "lights": b"".join(struct.pack("<3f", *light) for light in self.lights),
+            "lights": pack_lights(self.lights),
             "held_out": list(self.held_out),
             "pixel_size_mm": self.pixel_size_mm,
             "icc": self.icc,
@@ -137,7 +137,7 @@ class Header:
             networks=fields.integer(get("networks"), "networks", 1, 21),
             z_low=fields.number(get("z_low"), "z_low", -1, 1),
             z_dark=fields.number(get("z_dark"), "z_dark", -2, 1),
-            lights=_lights(fields.typed(get("lights", b""), "lights", bytes)),
+            lights=unpack_lights(fields.typed(get("lights", b""), "lights", bytes)),
             held_out=tuple(
                 fields.typed(name, "held_out", str)
                 for name in fields.array(get("held_out", []), "held_out", 0, MAX_LIGHTS)
@@ -197,7 +197,11 @@ def _architecture(values: Mapping[str, Any]) -> Architecture:
     return architecture
 
 
-def _lights(packed: bytes) -> tuple[Light, ...]:
+def pack_lights(lights: tuple[Light, ...]) -> bytes:
+    return b"".join(struct.pack("<3f", *light) for light in lights)
+
+
+def unpack_lights(packed: bytes) -> tuple[Light, ...]:
     if len(packed) % 12 or len(packed) > 12 * MAX_LIGHTS:
         raise ValueError(f"lights must be at most {MAX_LIGHTS} triples of float32")
     lights = tuple(struct.iter_unpack("<3f", packed))

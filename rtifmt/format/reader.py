@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from rtifmt.format.container import Container
 from rtifmt.format.errors import FormatError
+from rtifmt.format.faults import faults_of
 from rtifmt.format.grid import Tile
 from rtifmt.format.header import KIND, NETWORK_TAG, TILE_TAG, Header
-from rtifmt.format.threads import thread_map
 
 if TYPE_CHECKING:
     from rtifmt.format.tile_chunk import Bands
@@ -21,7 +21,9 @@ class Reader:
     def __init__(self, container: Container) -> None:
         self.container = container
         if container.header.get("kind") != KIND:
-            raise container.error("it is an rtifmt file, but not a relightable image")
+            raise container.error(
+                "it is a zonal pack or another kind of rtifmt file, not a relightable image"
+            )
         try:
             self.header = Header.from_map(container.header)
         except ValueError as error:
@@ -57,22 +59,8 @@ class Reader:
 
     def faults(self) -> list[FormatError]:
         """Decode every chunk, and return what is wrong with each one that fails."""
-        if cut_short := _fault_of(self.container.check_whole):
-            return [cut_short]
         checks: list[Callable[[], object]] = [
             *(partial(self.network, level) for level in reversed(range(self.header.networks))),
             *(partial(self.bands, tile) for tile in self.grid.tiles()),
-            *(
-                partial(self.container.stored, entry, f"the chunk {entry.tag}")
-                for entry in self.container.skippable(self._entries)
-            ),
         ]
-        return [fault for fault in thread_map(_fault_of, checks) if fault]
-
-
-def _fault_of(check: Callable[[], object]) -> FormatError | None:
-    try:
-        check()
-    except FormatError as error:
-        return FormatError(str(error))  # without the traceback, which would keep the chunk's arrays alive
-    return None
+        return faults_of(self.container, checks, self._entries)

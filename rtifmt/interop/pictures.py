@@ -19,6 +19,7 @@ from rtifmt_decoder.arguments import check_number
 MAX_HELD_PIXELS = 400_000_000
 """GIF and WebP hold all their frames in memory; MP4 streams."""
 FPS = 20
+MAX_VIDEO_FPS = 1000
 MAX_FPS = 50
 """Browsers slow down a GIF whose frames are shorter than 20 ms."""
 
@@ -108,7 +109,7 @@ def save_animation(
 
     WebP keeps an RGB `icc` and the pixel size. GIF and MP4 can hold neither, so they are converted to sRGB.
     """
-    fps = check_number("fps", fps, 1, MAX_FPS)
+    fps = check_number("fps", fps, 1, MAX_VIDEO_FPS if Path(path).suffix.lower() == ".mp4" else MAX_FPS)
     check_output(path, force)
     _check_profile(path, icc)
     count, rest = operator.length_hint(frames), _checked_frames(frames)

@@ -54,8 +54,8 @@ def test_it_renders_on_a_generic_cpu_with_nowhere_to_cache(tmp_path):
     # With no cache locator that applies, numba fails exactly as it does in a read-only install.
     script = """
 picture = image.render((1, 2, 3))
-from rtifmt_decoder import vector_kernels
-assert not vector_kernels.HAS_DOT_PRODUCTS
+from rtifmt_decoder import vector_kernels, vectors
+assert not vectors.HAS_DOT_PRODUCTS
 assert type(vector_kernels.run_float._cache).__name__ == "NullCache"
 """
     picture = run(

@@ -86,7 +86,7 @@ def test_every_tensor_is_on_the_right_device(tmp_path, monkeypatch, preset, near
         monkeypatch.setattr(levels, "_STEPS", 3)
         monkeypatch.setattr(levels, "_AVERAGED_PIXELS", 3000)
     expected = encoded(tmp_path, capture, preset, **keywords)[1].psnr
-    monkeypatch.setattr(api, "_device", lambda name: AWAY)
+    monkeypatch.setattr(api, "device_named", lambda name: AWAY)
     monkeypatch.setattr(threads, "usable_cores", lambda: 1)  # a dispatch mode holds for one thread
     monkeypatch.setattr(torch, "autocast", lambda *args, **kwargs: nullcontext())
     adam = torch.optim.Adam

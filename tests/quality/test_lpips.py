@@ -8,7 +8,7 @@ import torch
 
 import rtifmt
 from rtifmt.quality.scores import score_pictures
-from rtifmt_encoder import lpips
+from rtifmt_encoder import lpips, vgg
 
 
 def pair(height, width):
@@ -52,7 +52,7 @@ def test_missing_parts_say_how_to_get_them(monkeypatch):
         lpips.Lpips.pretrained.__wrapped__()
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     with pytest.raises(rtifmt.MissingExtraError, match=r"\.\[lpips\]"):
-        lpips.vgg16_blocks()
+        vgg.pretrained_blocks.__wrapped__()
 
 
 def test_pretrained_agrees_with_the_authors_package():

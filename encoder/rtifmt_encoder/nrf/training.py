@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rtifmt_encoder.devices import bfloat16
 from rtifmt_encoder.nrf.batches import Batch, Batches
 from rtifmt_encoder.nrf.encoders import Encoder
 from rtifmt_encoder.nrf.examples import Examples
@@ -139,14 +140,7 @@ class Trainer:
         return (self.in_samples(self.misses(field, latents, batch)).abs() * counted).mean()
 
     def _precision(self) -> torch.autocast:
-        """Wide networks train several times faster in bfloat16, on hardware that has it."""
-        kind = self.tolerance.device.type
-        native = (
-            torch.cuda.is_bf16_supported()
-            if kind == "cuda"
-            else torch.cpu.get_capabilities().get("avx512_bf16")
-        )
-        return torch.autocast(kind, torch.bfloat16, bool(native) and max(self.preset.hidden) >= _WIDE_NETWORK)
+        return bfloat16(self.tolerance.device, max(self.preset.hidden) >= _WIDE_NETWORK)
 
     def _reweigh(self, latents: Tensor, field: Field) -> None:
         survey = self.examples.survey

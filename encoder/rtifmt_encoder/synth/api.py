@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from rtifmt.capture.lightfile import Light, LightFile
 from rtifmt.capture.lighttext import format_lp
 from rtifmt.format import srgb
@@ -58,7 +56,7 @@ def synthesise(
         advance, rows = stages.stage(name), []
         for index, light in enumerate(lights):
             photo = f"{name}{index:04}.png"
-            save_picture(root / name / photo, _developed(studio.photo(light), settings.depth))
+            save_picture(root / name / photo, srgb.developed(studio.photo(light), settings.depth))
             rows.append(Light(photo, photo, tuple(light)))
             advance((index + 1) / len(lights))
         # Last, so that a run that is stopped leaves nothing that passes for a capture.
@@ -72,7 +70,3 @@ def _earlier_files(root: Path, sets: Iterable[str]) -> list[Path]:
     """What an earlier run wrote, including any photos and sets that this one would not overwrite."""
     patterns = (f"{name}/{file}" for name in sets for file in (_LIGHT_FILE, f"{name}{'[0-9]' * 4}.png"))
     return [path for pattern in patterns for path in root.glob(pattern)]
-
-
-def _developed(linear: np.ndarray, depth: int) -> np.ndarray:
-    return np.rint((2**depth - 1) * srgb.from_linear(np.clip(linear, 0, 1))).astype(f"uint{depth}")

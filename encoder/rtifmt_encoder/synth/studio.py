@@ -9,14 +9,13 @@ import numpy as np
 from rtifmt.extras import needs_extra
 from rtifmt.format.errors import ArgumentError, FormatError
 from rtifmt_encoder.synth.settings import MATERIALS, Settings
-from rtifmt_encoder.synth.surface import Surface
+from rtifmt_encoder.synth.surface import CLAY, Surface
 
 with needs_extra("synth", "rtifmt synth"):
     import mitsuba
 
 # The LLVM variants are faster, but abort the process when they meet an LLVM that they do not like.
 _VARIANT = "scalar_rgb"
-_CLAY = (0.62, 0.47, 0.34)
 
 mi: Any = mitsuba  # its names depend on the variant, so its stubs do not describe them
 if mi.variant() is None:  # `variant_context` needs one to go back to
@@ -118,7 +117,7 @@ def _material(name: str, albedo: np.ndarray | None) -> Any:
 
 def _texture(albedo: np.ndarray | None) -> dict[str, Any]:
     if albedo is None:
-        return {"type": "rgb", "value": list(_CLAY)}
+        return {"type": "rgb", "value": list(CLAY)}
     return {
         "type": "bitmap",
         "bitmap": mi.Bitmap(np.ascontiguousarray(albedo)),

@@ -1,0 +1,1 @@
+"""Evidence for zonal relighting, on a simulated head."""

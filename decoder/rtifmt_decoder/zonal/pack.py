@@ -1,0 +1,65 @@
+"""An open zonal model pack."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from rtifmt.format.container import Container
+from rtifmt.format.errors import CoverageWarning
+from rtifmt.format.light_basis import unit_light
+from rtifmt.format.source import Sourceable
+from rtifmt.format.zonal.reader import PackReader
+from rtifmt_decoder.zonal.generator import Generator
+
+_TOLERATED_SHARE = 0.2
+"""Every panorama has some light from where no rig reaches."""
+
+
+class Pack:
+    """Safe to share between threads."""
+
+    def __init__(self, source: Sourceable, warn: Callable[[str], None] | None = None) -> None:
+        reader = PackReader(Container(source))
+        self.name, self.header, self._warn = reader.container.name, reader.header, warn
+        self.lights = np.array(self.header.lights)
+        """[N, 3]: the unit directions that were trained on."""
+        self.metadata: Mapping[str, str] = dict(self.header.metadata)
+        self.generator = Generator(reader)
+
+    def __repr__(self) -> str:
+        return f"<rtifmt.zonal.Pack {self.name!r}, {len(self.lights)} lights>"
+
+    def gap(self, light: object) -> float:
+        """The degrees from `light` to the nearest one that was trained on."""
+        return math.degrees(math.acos(np.clip((self.lights @ unit_light(light)).max(), -1, 1)))
+
+    def covers(self, light: object) -> bool:
+        return self.gap(light) <= self.header.reach
+
+    def report_light(self, light: np.ndarray) -> None:
+        if not self.covers(light):
+            self._report(
+                f"the light {','.join(f'{n:z.2f}' for n in light)} is outside the trained coverage, "
+                f"{self.gap(light):.0f} degrees from any light of the capture, so its picture is a guess"
+            )
+
+    def report_environment(self, lights: np.ndarray, colours: np.ndarray) -> None:
+        share = colours[[not self.covers(light) for light in lights]].sum() / colours.sum()
+        if share > _TOLERATED_SHARE:
+            self._report(f"{share:.0%} of the map's light is outside the trained coverage, and is a guess")
+
+    def _report(self, message: str) -> None:
+        if self._warn:
+            self._warn(message)
+        else:
+            warnings.warn(message, CoverageWarning, stacklevel=4)
+
+
+def open(source: Sourceable, warn: Callable[[str], None] | None = None) -> Pack:
+    """Read an `.nzp` path, bytes or seekable binary file.
+
+    `warn` is told of lights outside the trained coverage. Without it they raise a `CoverageWarning`.
+    """
+    return Pack(source, warn)

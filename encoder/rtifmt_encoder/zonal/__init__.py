@@ -1,0 +1,1 @@
+"""Trains zonal packs, and bakes their reflectance fields into relightable images."""

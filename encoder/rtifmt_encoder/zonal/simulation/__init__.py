@@ -1,0 +1,1 @@
+"""A simulated zonal capture of a mesh."""

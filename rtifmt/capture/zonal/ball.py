@@ -1,0 +1,39 @@
+"""The direction of each screen block, from one camera's photos of a mirror ball."""
+
+from pathlib import Path
+
+import numpy as np
+
+from rtifmt.capture.lightfile import read_text
+from rtifmt.capture.listing import entries, name_key, photos_in
+from rtifmt.capture.load import load_capture
+from rtifmt.capture.options import CaptureOptions
+from rtifmt.capture.photofile import read_header
+from rtifmt.capture.zonal.layout import SPHERE_FILE
+from rtifmt.capture.zonal.upright import upright_lights
+from rtifmt.format.errors import ArgumentError, CaptureError
+
+
+def ball_lights(folder: Path) -> tuple[np.ndarray, tuple[str, ...]]:
+    """[blocks, 3] unit directions, zero where the ball shows no highlight, and any warnings."""
+    files = {name_key(path.name): path for path in entries(folder)}
+    if SPHERE_FILE in files:
+        options = _sphere(files[SPHERE_FILE])
+    elif any(name.endswith(".lp") for name in files):
+        options = CaptureOptions()
+    else:
+        raise CaptureError(f"{folder} needs a {SPHERE_FILE} with the ball's X,Y,R in pixels, or an .lp file")
+    capture, photos = load_capture(folder, options), photos_in(folder)
+    found = dict(zip(capture.names, upright_lights(capture.lights, read_header(photos[0])), strict=True))
+    lights = np.array([found.get(path.name, np.zeros(3)) for path in photos])
+    return lights, tuple(f"{folder}: {warning}" for warning in capture.warnings)
+
+
+def _sphere(path: Path) -> CaptureOptions:
+    try:
+        x, y, radius = map(float, read_text(path).replace(",", " ").replace(";", " ").split())
+        return CaptureOptions(spheres=[(x, y, radius)])
+    except (ValueError, ArgumentError):
+        raise CaptureError(
+            f"{path} must hold three numbers, X,Y,R: the ball's centre and radius in pixels"
+        ) from None

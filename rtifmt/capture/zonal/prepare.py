@@ -1,0 +1,145 @@
+"""Finds a zonal capture's lights, and which of its OLAT frames can be paired with Full-On ones."""
+
+import hashlib
+import itertools
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rtifmt.capture.coverage import coverage_of, sphere_points
+from rtifmt.capture.photofile import PhotoFile, read_header, reading
+from rtifmt.capture.zonal.ball import ball_lights
+from rtifmt.capture.zonal.layout import THRESHOLD, Take, find_takes
+from rtifmt.capture.zonal.upright import read_upright, upright_size
+from rtifmt.format.errors import ArgumentError, CaptureError
+from rtifmt.format.output import PathLike, new_file
+from rtifmt.format.threads import thread_map
+
+PAIRS_FILE = "pairs.json"
+MIN_SIDE = 32
+_MAX_REACH = 30.0
+
+
+@dataclass(frozen=True)
+class Olat:
+    photo: PhotoFile
+    light: tuple[float, ...]
+    movement: float
+    """In pixels, between the Full-On frames before and after it."""
+    references: tuple[PhotoFile, ...]
+    """Those two frames, or none if the subject moved too far."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    takes: int
+    olats: tuple[Olat, ...]
+    threshold: float
+    reach: float
+    """A direction within this many degrees of a light is covered: the usual angle between two blocks."""
+    fingerprint: str
+    """Changes with any frame, light or pairing."""
+    warnings: tuple[str, ...]
+
+    @property
+    def paired(self) -> int:
+        return sum(bool(olat.references) for olat in self.olats)
+
+    @property
+    def lights(self) -> np.ndarray:
+        """[N, 3], each direction once."""
+        return np.unique([olat.light for olat in self.olats], axis=0)
+
+    def coverage(self) -> tuple[float, float]:
+        """The shares of the directions in front of the subject, and behind it, that are covered."""
+        sphere = sphere_points(4000)
+        covered = (sphere @ self.lights.T).max(axis=1) >= np.cos(np.radians(self.reach))
+        return float(covered[sphere[:, 2] > 0].mean()), float(covered[sphere[:, 2] < 0].mean())
+
+
+def prepare(
+    capture: PathLike,
+    threshold: float | None = None,
+    *,
+    save: bool = True,
+    progress: Callable[[float, str], None] | None = None,
+) -> Prepared:
+    """Pair each OLAT of the folder `capture` whose subject moves at most `threshold` pixels around it.
+
+    Movements and the threshold are kept in its `pairs.json`, and used again while the frames stay the same.
+    """
+    if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1e6):
+        raise ArgumentError(f"the threshold must be a number of pixels, 0 or more; got {threshold!r}")
+    root = Path(capture)
+    takes, saved = find_takes(root), _saved(root / PAIRS_FILE)
+    threshold = float(saved.get("threshold", THRESHOLD) if threshold is None else threshold)
+    balls = {ball: ball_lights(ball) for ball in dict.fromkeys(take.ball for take in takes)}
+    files, stamp, done = [_headers(take) for take in takes], _stamp(takes), itertools.count(1)
+
+    def measure(photos: list[PhotoFile]) -> list[float]:
+        from rtifmt.capture.zonal.motion import movements
+
+        found = [round(pixels, 2) for pixels in movements(map(read_upright, photos[::2]))]
+        if progress:
+            progress(next(done) / len(takes), "pairing")
+        return found
+
+    moves = saved["movements"] if saved.get("frames") == stamp else None
+    if moves is None or [2 * len(take) + 1 for take in moves] != [len(take) for take in files]:
+        moves = thread_map(measure, files)
+    olats = tuple(
+        Olat(
+            photos[2 * i + 1], tuple(light), move, tuple(photos[2 * i : 2 * i + 3 : 2]) * (move <= threshold)
+        )
+        for take, photos, own in zip(takes, files, moves, strict=True)
+        for i, (light, move) in enumerate(zip(balls[take.ball][0].tolist(), own, strict=True))
+        if any(light)
+    )
+    if save:
+        with new_file(root / PAIRS_FILE, force=True) as file:
+            file.write(json.dumps({"threshold": threshold, "frames": stamp, "movements": moves}).encode())
+    fingerprint = _digest([stamp, [(olat.light, bool(olat.references)) for olat in olats]])
+    warnings = tuple(warning for _, own in balls.values() for warning in own)
+    spacings = [coverage_of(lights[lights.any(axis=1)]).spacing for lights, _ in balls.values()]
+    reach = min(float(np.median(spacings)), _MAX_REACH)
+    return Prepared(len(takes), olats, threshold, reach, fingerprint, warnings)
+
+
+def _headers(take: Take) -> list[PhotoFile]:
+    photos = [read_header(path) for path in take.frames]
+    first = photos[0]
+    if min(first.width, first.height) < MIN_SIDE:
+        raise CaptureError(f"{first.path} is under {MIN_SIDE} pixels a side")
+    for photo in photos:
+        if upright_size(photo) != upright_size(first):
+            sizes = ["x".join(map(str, upright_size(each))) for each in (photo, first)]
+            raise CaptureError(f"{photo.path} is {sizes[0]}, but {first.path.name} is {sizes[1]}")
+    # A camera on automatic white balance would pick another one for each block.
+    return [replace(photo, white_balance=photo.white_balance and first.white_balance) for photo in photos]
+
+
+def _stamp(takes: list[Take]) -> str:
+    with reading(takes[0].folder):
+        facts = [(path.parts[-4:], path.stat()) for take in takes for path in take.frames]
+    return _digest([(name, stat.st_size, stat.st_mtime_ns) for name, stat in facts])
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
+
+
+def _saved(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    try:
+        with reading(path):
+            saved = json.loads(path.read_bytes())
+        moves = [[float(move) for move in take] for take in saved["movements"]]
+        return {"threshold": float(saved["threshold"]), "frames": saved["frames"], "movements": moves}
+    except (ValueError, KeyError, TypeError, RecursionError, OverflowError) as error:
+        raise CaptureError(f"{path} is not what rtifmt zonal prepare writes; delete it") from error

@@ -1,0 +1,32 @@
+"""Kinds of parameter that several commands have."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+PATH = click.Path(path_type=Path)
+
+
+class Numbers(click.ParamType):
+    """Numbers with `separator` between them, one for each letter of `name`."""
+
+    def __init__(self, name: str, kind: type, separator: str = ",") -> None:
+        self.name, self.kind, self.separator = name, kind, separator
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            parts = zip(value.lower().split(self.separator), self.name.split(self.separator), strict=True)
+            return tuple(self.kind(number) for number, _ in parts)
+        except ValueError:
+            self.fail(f"{value!r} is not {self.name}{' in whole numbers' * (self.kind is int)}", param, ctx)
+
+
+def field_option(owner: type, name: str, text: str, **more: Any) -> Callable[[Any], Any]:
+    """The option for a field of the dataclass `owner`, with its default."""
+    flag = f"--{name.replace('_', '-')}"
+    return click.option(flag, default=getattr(owner, name), show_default=True, help=text, **more)

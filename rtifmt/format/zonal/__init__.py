@@ -1,0 +1,1 @@
+"""The zonal model pack (spec/zonal-pack.md)."""

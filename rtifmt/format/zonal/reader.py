@@ -1,0 +1,77 @@
+"""An open pack: its checked header, and its chunks on demand (spec/zonal-pack.md, "Chunks")."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rtifmt.format.container import Container, Entry
+from rtifmt.format.errors import FormatError
+from rtifmt.format.faults import Check, faults_of
+from rtifmt.format.zonal.header import KIND, PackHeader
+from rtifmt.format.zonal.networks import layers_of
+
+if TYPE_CHECKING:
+    import numpy as np
+
+CODE_TAG, LAYER_TAG = "CODE", "LAYR"
+NOISE_SIDE = 32
+MAX_WEIGHTS = 48 << 20
+
+Tensors = Mapping[str, "np.ndarray"]
+
+
+class PackReader:
+    """Opening needs neither numpy nor numba, which keeps `rtifmt info` quick."""
+
+    def __init__(self, container: Container) -> None:
+        self.container = container
+        if container.header.get("kind") != KIND:
+            raise container.error("it is an rtifmt file, but not a zonal pack")
+        try:
+            self.header = PackHeader.from_map(container.header)
+        except ValueError as error:
+            raise container.error(f"its header is invalid ({error})") from error
+        self.layers = layers_of(self.header.architecture)
+        self.weight_count = sum(n.outputs * (n.size**2 * n.inputs + 1) for n in self.layers.values())
+        if self.weight_count > MAX_WEIGHTS:
+            raise container.error(f"its header is invalid (a pack must have at most {MAX_WEIGHTS} weights)")
+        self._entries = container.chunks({CODE_TAG: 1, LAYER_TAG: len(self.layers)})
+        self._layer_entries = dict(zip(self.layers, self._entries[LAYER_TAG], strict=True))
+
+    def codes(self) -> Tensors:
+        """float16 `codebook` [codes, D], `mean` [D], `scale` [1] and `noise` [D, 32, 32]."""
+        codes, latents = self.header.architecture.codes, self.header.architecture.latents
+        shapes = {
+            "codebook": (codes, latents),
+            "mean": (latents,),
+            "scale": (1,),
+            "noise": (latents, NOISE_SIDE, NOISE_SIDE),
+        }
+        found = self._tensors(self._entries[CODE_TAG][0], "the codebook", shapes)
+        if found["scale"][0] <= 0:
+            raise self.container.error("the codebook is malformed (its scale must be above 0)")
+        return found
+
+    def layer(self, name: str) -> Tensors:
+        """float16 `weights` [outputs, size, size, inputs] and `biases` [outputs]."""
+        outputs, size, inputs = self.layers[name]
+        shapes = {"weights": (outputs, size, size, inputs), "biases": (outputs,)}
+        return self._tensors(self._layer_entries[name], f"the layer {name}", shapes)
+
+    def faults(self) -> list[FormatError]:
+        """Decode every chunk, and return what is wrong with each one that fails."""
+        checks: list[Check] = [self.codes, *(partial(self.layer, name) for name in self.layers)]
+        return faults_of(self.container, checks, self._entries)
+
+    def _tensors(self, entry: Entry, what: str, shapes: Mapping[str, tuple[int, ...]]) -> Tensors:
+        import numpy as np
+
+        from rtifmt.format import tensors
+
+        most = 2 * sum(map(math.prod, shapes.values())) + 2 * tensors.MAX_JSON_BYTES
+        raw = self.container.read(entry, what, most)
+        try:
+            return tensors.unpack(raw, {name: ((np.float16,), shape) for name, shape in shapes.items()})
+        except ValueError as error:
+            raise self.container.error(f"{what} is malformed ({error})") from error
