@@ -29,7 +29,7 @@ def harmonics(lights: np.ndarray, terms: int, z0: float, z_low: float = -1.0) ->
     x, y, z = np.moveaxis(np.asarray(lights, dtype=np.float64), -1, 0)
     c = np.clip(2 * (np.maximum(z, z_low) - z0) / (1 - z0) - 1, -1, 1)
     s = np.sqrt(1 - c * c)
-    azimuth = np.arctan2(y, x)
+    azimuth = np.arctan2(y, x + 0.0)  # the sum turns -0 into 0, so that a light on the axis has azimuth 0
     degrees = math.isqrt(terms - 1) + 1
     result = np.empty((*c.shape, degrees * degrees))
     diagonal = np.ones_like(c)
