@@ -6,18 +6,21 @@ import { quads } from "./numbers.js";
 
 /**
  * int16 [channels / 4, height, width, 4], with each channel's scale and offset: half the memory of floats, and
- * finer than halves.
+ * finer than halves. The ranges are those of `tileBox`, without the row and column that an odd size drops.
  */
-function toTexels({ box, planes }) {
+function toTexels({ box, planes }, tileBox) {
   const [width, height] = boxSize(box);
+  const [columns, rows] = boxSize(tileBox);
   const texels = new Int16Array(4 * quads(planes.length) * width * height);
   const scales = new Float32Array(4 * quads(planes.length));
   const offsets = scales.slice();
   planes.forEach((plane, c) => {
     let [low, high] = [Infinity, -Infinity];
-    for (let i = 0; i < plane.length; i++) {
-      if (plane[i] < low) low = plane[i];
-      if (plane[i] > high) high = plane[i];
+    for (let y = 0; y < rows; y++) {
+      for (let i = y * width, end = i + columns; i < end; i++) {
+        if (plane[i] < low) low = plane[i];
+        if (plane[i] > high) high = plane[i];
+      }
     }
     const middle = (low + high) / 2;
     const factor = 65534 / Math.max(high - low, 1e-20);
@@ -33,7 +36,7 @@ let reader;
 const calls = {
   open: async (from) => (reader = await Reader.open(from)).header,
   network: (level) => reader.network(level),
-  tile: async ({ level, box, omitted }) => toTexels(await reader.latents(level, box, omitted)),
+  tile: async ({ level, box, omitted }) => toTexels(await reader.latents(level, box, omitted), box),
 };
 
 onmessage = async ({ data: { id, call, argument } }) => {

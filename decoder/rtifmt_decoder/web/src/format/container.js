@@ -5,6 +5,8 @@ import { unpack } from "./msgpack.js";
 
 const MAGIC = [0x89, 0x4e, 0x52, 0x54, 0x0d, 0x0a, 0x1a, 0x0a];
 const PREAMBLE = 20;
+/** The window descriptor of 2^27. */
+const LARGEST_WINDOW = 17 << 3;
 const CUT_SHORT = "it is cut short";
 
 const CRC_TABLE = Int32Array.from({ length: 256 }, (_, crc) => {
@@ -25,22 +27,45 @@ export function integer(bytes, at, count = 4) {
   return value;
 }
 
-/** fzstd allocates what a frame declares, and reads on into further frames, so both are checked first. */
-function isOneFrame(bytes, rawSize) {
+/**
+ * Where the last block starts, or 0 unless `bytes` are one frame of `rawSize` within the format's limits. fzstd
+ * would read on into further frames.
+ */
+function lastBlock(bytes, rawSize) {
   const flags = bytes[4];
   const single = (flags >> 5) & 1;
   const dictionaryBytes = [0, 1, 2, 4][flags & 3];
   const sizeBytes = [single, 2, 4, 8][flags >> 6];
   let at = 6 - single;
-  if (integer(bytes, 0) !== 0xfd2fb528 || !sizeBytes || integer(bytes, at, dictionaryBytes)) return false;
+  if (integer(bytes, 0) !== 0xfd2fb528 || !sizeBytes || integer(bytes, at, dictionaryBytes)) return 0;
+  if (!single && bytes[5] > LARGEST_WINDOW) return 0;
   at += dictionaryBytes;
-  if (integer(bytes, at, sizeBytes) + (sizeBytes === 2 ? 256 : 0) !== rawSize) return false;
+  if (integer(bytes, at, sizeBytes) + (sizeBytes === 2 ? 256 : 0) !== rawSize) return 0;
   for (at += sizeBytes; at < bytes.length; ) {
     const block = integer(bytes, at, 3);
-    at += 3 + (((block >> 1) & 3) === 1 ? 1 : block >> 3);
-    if (block & 1) return at + (flags & 4) === bytes.length;
+    const end = at + 3 + (((block >> 1) & 3) === 1 ? 1 : block >> 3);
+    if (block & 1) return end + (flags & 4) === bytes.length ? at : 0;
+    at = end;
   }
-  return false;
+  return 0;
+}
+
+/**
+ * fzstd does not tell how much a frame held, and pads or cuts it in silence. So one more raw block is put after the
+ * `last`, and its `mark` must come out just after `rawSize` bytes.
+ */
+function inflate(bytes, last, rawSize, mark) {
+  const checksumBytes = bytes[4] & 4;
+  const marked = new Uint8Array(bytes.length + 7);
+  marked.set(bytes);
+  marked[last] &= ~1;
+  marked.set([(4 << 3) | 1, 0, 0, mark, mark >> 8, mark >> 16, mark >> 24], bytes.length - checksumBytes);
+  try {
+    const raw = decompress(marked, new Uint8Array(rawSize + 4));
+    return integer(raw, rawSize) === mark ? raw.subarray(0, rawSize) : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 export class Container {
@@ -87,11 +112,10 @@ export class Container {
     const bytes = await this.source.read(start, start + stored);
     must(bytes.length === stored, CUT_SHORT);
     must(crc32(bytes) === crc, "a chunk fails its checksum");
-    must(isOneFrame(bytes, raw), "a chunk is not one zstd frame of its stated size");
-    try {
-      return decompress(bytes);
-    } catch {
-      must(false, "a chunk does not decompress");
-    }
+    const last = lastBlock(bytes, raw);
+    must(last, "a chunk is not one zstd frame of its stated size");
+    const inflated = inflate(bytes, last, raw, crc);
+    must(inflated, "a chunk does not decompress");
+    return inflated;
   }
 }
