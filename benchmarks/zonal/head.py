@@ -18,13 +18,17 @@ FRONTAL = rig.block_lights("centre")
 
 def settings(data: Path) -> Simulation:
     folder = (data / MESH).parent
-    return Simulation(folder / "Map-COL.jpg", folder / "Infinite-Level_02_Tangent_SmoothUV.jpg", True, zoom=1.7)
+    return Simulation(
+        folder / "Map-COL.jpg", folder / "Infinite-Level_02_Tangent_SmoothUV.jpg", True, zoom=1.7
+    )
 
 
 def held_out(number: int) -> Pose:
     """Pose 0 is reported. Settings were chosen on pose 1."""
     degrees, shift = [((3, -6, 2), (0.03, -0.02, 0)), ((-3, 5, -2), (-0.02, 0.03, 0))][number]
-    return Pose(np.radians(degrees), np.array(shift), np.random.default_rng(100 + number).normal(size=MUSCLES))
+    return Pose(
+        np.radians(degrees), np.array(shift), np.random.default_rng(100 + number).normal(size=MUSCLES)
+    )
 
 
 class Truth:

@@ -20,9 +20,15 @@ class TorchTwin:
     def __init__(self, pack: Sourceable, photo: np.ndarray) -> None:
         reader = PackReader(Container(pack))
         self._network, self._sampler = reader.header.architecture, reader.header.sampler
-        self.engine = TorchEngine.of({name: reader.layer(name) for name in reader.layers}, torch.device("cpu"))
+        self.engine = TorchEngine.of(
+            {name: reader.layer(name) for name in reader.layers}, torch.device("cpu")
+        )
         codes = {name: torch.tensor(array).float() for name, array in reader.codes().items()}
-        self.codebook, self._mean, self._scale = codes["codebook"], codes["mean"][:, None, None], codes["scale"]
+        self.codebook, self._mean, self._scale = (
+            codes["codebook"],
+            codes["mean"][:, None, None],
+            codes["scale"],
+        )
         self._photo = torch.tensor(photo)[None].permute(0, 3, 1, 2) / 255
         latents, self._features = networks.encode(self.engine, self._network, self._photo)
         reference = (latents - self._mean) / self._scale

@@ -1,6 +1,6 @@
 """The decoded tiles that finer ones are refined from, in bounded memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class KeptPlanes:
 
     def __call__(self, tile: Tile, part: Box) -> np.ndarray:
         own = self._grid.box(tile)
-        side = next((side for side in _sides(own) if side.overlap(part) == part), None)
+        side = _side_with(own, part)
         if side is None:
             planes = self.whole(tile)
             self._rims.get(tile, lambda: _Rim(planes, own))
@@ -43,6 +43,25 @@ class KeptPlanes:
 
     def whole(self, tile: Tile) -> np.ndarray:
         return self._tiles.get(tile, lambda: self._decode(tile))
+
+    def missing_under(self, tile: Tile, planned: set[Tile]) -> Iterator[tuple[Tile, Box]]:
+        """The calls that decoding `tile` would have to wait for, coarsest first, less the `planned` ones."""
+        if tile.level == self._grid.top:
+            return
+        needed = self._grid.parent_box(tile).grown(HALO)
+        for coarser in self._grid.covering(tile.level + 1, needed):
+            own = self._grid.box(coarser)
+            part = own.overlap(needed)
+            if not (
+                coarser in planned or coarser in self or (coarser in self._rims and _side_with(own, part))
+            ):
+                planned.add(coarser)
+                yield from self.missing_under(coarser, planned)
+                yield coarser, part
+
+
+def _side_with(own: Box, part: Box) -> Box | None:
+    return next((side for side in _sides(own) if side.overlap(part) == part), None)
 
 
 def _sides(own: Box) -> list[Box]:

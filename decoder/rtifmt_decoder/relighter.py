@@ -14,6 +14,7 @@ from rtifmt_decoder.kept_planes import KeptPlanes
 from rtifmt_decoder.vector_kernels import BLOCK
 
 _LEAST_PLANES_BYTES = 64 << 20
+_LEAD = 2
 _JOB_PIXELS = 1 << 16
 """A job's outputs stay in the L2 cache until they are stored."""
 
@@ -43,13 +44,22 @@ class Relighter:
     def _render_tiles(self, frame: Frame, box: Box, level: int, out: np.ndarray, threads: int | None) -> None:
         def job(item: tuple[Tile, Box]) -> None:
             tile, part = item
+            if tile.level > level:
+                self._planes(tile, part)
+                return
             inputs = self._inputs.get(tile, lambda: self._tile_inputs(tile))
             self._shade(frame, inputs, self._grid.box(tile), part, box, out)
 
         # Cached tiles go first, before anything can push them out.
         tiles = sorted(self._grid.covering(level, box), key=lambda t: (t not in self._inputs, t.z_order))
-        jobs = [(tile, part) for tile in tiles for part in _bands(self._grid.box(tile).overlap(box))]
-        thread_map(job, jobs, threads if box.width * box.height > _JOB_PIXELS else 1)
+        jobs: list[tuple[Tile, Box]] = []
+        planned: set[Tile] = set()
+        for n, tile in enumerate(tiles):
+            # Coarser tiles are jobs too, a little early, or all threads would wait while one decodes each.
+            for coming in tiles[n + _LEAD if n else 0 : n + _LEAD + 1]:
+                jobs += () if coming in self._inputs else self._planes.missing_under(coming, planned)
+            jobs += [(tile, part) for part in _bands(self._grid.box(tile).overlap(box))]
+        thread_map(job, jobs, threads if planned or box.width * box.height > _JOB_PIXELS else 1)
 
     def render_enlarged(self, light: np.ndarray, box: Box, out: np.ndarray, threads: int | None) -> None:
         """The pixels `box` of level 0, sampled as finely as `out` is large, with latents interpolated."""

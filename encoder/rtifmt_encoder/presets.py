@@ -150,7 +150,7 @@ PRESETS = {
             refining_steps=160,
             tuning_steps=700,
             rate_weight=0.07,
-            coarseness=1.64,
+            coarseness=1.67,
             usual_bpp=2.5,
         ),
         Preset(

@@ -36,6 +36,7 @@ def _load_row(
     a0, a1, a3, a4 = across[y], across[y + 1], across[y + 3], across[y + 4]
     for x in range(len(m0)):
         vertical[x] = own[x] + _slope(m0[x], m1[x], m3[x], m4[x])
+    for x in range(len(m0)):
         cross[x] = _slope(a0[x], a1[x], a3[x], a4[x])
 
 
@@ -50,6 +51,7 @@ def synthesize(means: np.ndarray, quantised: np.ndarray, steps: np.ndarray, out:
     down = np.zeros((height + 2 * HALO, width + 2 * HALO), np.float32)
     vertical = np.empty(width + 2 * HALO, np.float32)
     cross = np.empty(width + 2 * HALO, np.float32)
+    h, g = np.empty(width, np.float32), np.empty(width, np.float32)
     for c in range(channels):
         for y in range(height):
             step, q0, q1 = steps[y], quantised[c, 0, y], quantised[c, 1, y]
@@ -60,16 +62,17 @@ def synthesize(means: np.ndarray, quantised: np.ndarray, steps: np.ndarray, out:
         for y in range(height):
             _load_row(means[c], across, down, y, vertical, cross)
             m, a, step, q2 = means[c, y + HALO], across[y + HALO], steps[y], quantised[c, 2, y]
-            upper, lower = out[c, 2 * y], out[c, 2 * y + 1]
+            # LLVM vectorises only a loop with few arrays, since it must check that they do not overlap.
             for x in range(width):
-                h = a[x + HALO] + _slope(m[x], m[x + 1], m[x + 3], m[x + 4])
-                v = vertical[x + HALO]
-                g = np.float32(q2[x]) * step[x] + cross[x + HALO]
-                g += _slope(vertical[x], vertical[x + 1], vertical[x + 3], vertical[x + 4])
-                upper[2 * x] = (m[x + HALO] - v) - (h - g)
-                upper[2 * x + 1] = (m[x + HALO] - v) + (h - g)
-                lower[2 * x] = (m[x + HALO] + v) - (h + g)
-                lower[2 * x + 1] = (m[x + HALO] + v) + (h + g)
+                h[x] = a[x + HALO] + _slope(m[x], m[x + 1], m[x + 3], m[x + 4])
+            for x in range(width):
+                along = _slope(vertical[x], vertical[x + 1], vertical[x + 3], vertical[x + 4])
+                g[x] = np.float32(q2[x]) * step[x] + cross[x + HALO] + along
+            for side in range(2):
+                row, sign = out[c, 2 * y + side], np.float32(2 * side - 1)
+                for x in range(width):
+                    mean, half = m[x + HALO] + sign * vertical[x + HALO], h[x] + sign * g[x]
+                    row[2 * x], row[2 * x + 1] = mean - half, mean + half
 
 
 @kernel
