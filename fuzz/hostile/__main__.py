@@ -13,7 +13,7 @@ import click
 
 import rtifmt
 from fuzz import usage
-from fuzz.hostile import nrti, others
+from fuzz.hostile import nrti, others, packs
 from rtifmt.capture.load import load_capture
 from rtifmt.cli.main import cli
 from rtifmt.interop.archive import load_archive
@@ -55,6 +55,7 @@ def _cases() -> Iterator[tuple[str, Callable[[], bytes | others.Files], Operatio
     groups: list[tuple[dict, Operations]] = [
         (nrti.INVALID, _NRTI),
         (nrti.COSTLY, {"open": _NRTI["open"], "info": _NRTI["info"], "1 MP": _corner}),
+        (packs.INVALID, {"open": packs.open_pack, "info": _NRTI["info"], "verify": _NRTI["verify"]}),
         (others.LIGHTS, {"load": load_capture}),
         (others.ARCHIVES, {"load": _archive}),
         (others.MAPS, {"load": lambda folder: Environment(folder / "a.hdr")}),
