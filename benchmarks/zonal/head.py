@@ -46,9 +46,12 @@ class Truth:
     def olat(self, light: np.ndarray) -> np.ndarray:
         return displayed(self.linear(light))
 
+    def error(self, made: np.ndarray, wanted: np.ndarray) -> float:
+        """The mean square in RGB, on the subject alone, of pictures or stacks of them."""
+        return float(np.square(made - wanted)[..., self.matte > 0.5, :].mean())
+
     def psnr(self, made: np.ndarray, wanted: np.ndarray) -> float:
-        """RGB, on the subject alone, of pictures or stacks of them."""
-        return float(-10 * np.log10(np.square(made - wanted)[..., self.matte > 0.5, :].mean()))
+        return float(-10 * np.log10(self.error(made, wanted)))
 
 
 def displayed(linear: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ from rtifmt_encoder.zonal.scratch import scratch_array
 
 _GRID = 16
 """Crops are placed by how bright each of this many cells, across and down, is."""
-_WELL_LIT, _MAX_STOPS = 0.3, 8
+_WELL_LIT, _BRIGHTEST, _MAX_STOPS = 0.3, 0.9, 8
 
 
 @dataclass(frozen=True)
@@ -90,4 +90,4 @@ def _stops(olats: list[np.ndarray]) -> int:
     highlight = srgb.to_linear(np.quantile([olat[::2, ::2].max(axis=2) for olat in olats], 0.995))
     if highlight < _WELL_LIT / 2**_MAX_STOPS:
         raise CaptureError("the OLAT frames are black")
-    return max(int(np.ceil(np.log2(_WELL_LIT / highlight))), 0)
+    return 0 if highlight >= _WELL_LIT else int(np.log2(_BRIGHTEST / highlight))
