@@ -3,10 +3,10 @@
 import struct
 import sys
 import zlib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice, pairwise
+from itertools import pairwise
 from typing import Any, BinaryIO, NamedTuple
 
 import msgpack
@@ -15,14 +15,12 @@ import zstandard
 from rtifmt.format import header_map
 from rtifmt.format.errors import FormatError
 from rtifmt.format.source import Source, Sourceable
-from rtifmt.format.threads import thread_map
 
 MAGIC = b"\x89NRT\r\n\x1a\n"
 VERSION = 1
 MAX_HEADER_BYTES = 4 << 20
 MAX_CHUNKS = 1 << 18
 MAX_CHUNK_BYTES = 1 << 27
-MAX_FAULTS = 1000
 
 _PREAMBLE = struct.Struct("<8sIII")
 _CHECKSUM = struct.Struct("<I")
@@ -146,21 +144,6 @@ class Container:
     def skippable(self, known: Collection[str]) -> list[Entry]:
         return [entry for entry in self.entries if entry.tag not in known]
 
-    def faults(self, checks: Iterable[Callable[[], object]], known: Collection[str]) -> list[FormatError]:
-        """What each of `checks` raises, then the damage to chunks whose tags are not `known`."""
-        if cut_short := _fault_of(self.check_whole):
-            return [cut_short]
-        pending = iter(checks)
-        batches = iter(lambda: list(islice(pending, MAX_FAULTS)), [])
-        results = chain(
-            chain.from_iterable(thread_map(_fault_of, batch) for batch in batches),
-            (_fault_of(self.stored, entry, f"the chunk {entry.tag}") for entry in self.skippable(known)),
-        )
-        faults = list(islice(filter(None, results), MAX_FAULTS + 1))
-        if len(faults) > MAX_FAULTS:
-            faults[-1] = self.error(f"it has more than {MAX_FAULTS} faults, and the rest are not listed")
-        return faults
-
     def stored(self, entry: Entry, what: str) -> bytes:
         """A chunk's bytes as they lie in the file, checked. `what` names the chunk in messages."""
         stored = self._source.read(entry.offset, entry.stored_size)
@@ -184,11 +167,3 @@ class Container:
             return zstandard.ZstdDecompressor().decompress(stored, allow_extra_data=False)
         except zstandard.ZstdError as error:
             raise self.error(f"{what} is malformed ({error})") from error
-
-
-def _fault_of(check: Callable[..., object], *arguments: object) -> FormatError | None:
-    try:
-        check(*arguments)
-    except FormatError as error:
-        return FormatError(str(error))  # without the traceback, which would keep the chunk's arrays alive
-    return None

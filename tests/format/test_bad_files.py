@@ -1,7 +1,6 @@
 """Damaged and hostile files give an error that names the cause, never a wrong picture."""
 
 import io
-import itertools
 import tracemalloc
 from dataclasses import replace
 
@@ -137,20 +136,6 @@ def test_unknown_keys_stay_packed():
         assert tracemalloc.get_traced_memory()[1] < 16 * len(data)
     finally:
         tracemalloc.stop()
-
-
-def test_faults_are_listed_in_order_up_to_a_limit(monkeypatch):
-    header, chunks = parts_of(SMALL)
-    opened = Container(assembled(header, [*chunks, container.compress("note", b"hello")])[:-1] + b"?")
-
-    def fail():
-        raise opened.error("first")
-
-    first, second = opened.faults([int, fail], ["NETW", "TILE"])
-    assert "first" in str(first) and "the chunk note is damaged" in str(second)
-    monkeypatch.setattr(container, "MAX_FAULTS", 3)
-    *listed, last = opened.faults(itertools.repeat(fail), [])
-    assert len(listed) == 3 and "more than 3 faults" in str(last)
 
 
 @pytest.mark.parametrize(("width", "height"), [(40_000, 25_000), (100_000, 100_000)])
