@@ -1,5 +1,6 @@
 """Named arrays as safetensors bytes."""
 
+import json
 from collections.abc import Mapping
 
 import numpy as np
@@ -20,11 +21,14 @@ def pack(tensors: Mapping[str, np.ndarray]) -> bytes:
 
 def unpack(raw: bytes, expected: Mapping[str, Expected]) -> dict[str, np.ndarray]:
     """Exactly the `expected` tensors, all finite; a ValueError says what is wrong otherwise."""
-    if int.from_bytes(raw[:8], "little") > MAX_JSON_BYTES:
+    if (size := int.from_bytes(raw[:8], "little")) > MAX_JSON_BYTES:
         raise ValueError("its safetensors header is too large")
     try:
-        tensors = safetensors.numpy.load(raw)
-    except (safetensors.SafetensorError, KeyError, TypeError) as error:  # the last two: a dtype numpy lacks
+        # Counted first: a header has room for thousands of empty tensors, which are slow to make.
+        few = json.loads(raw[8 : 8 + size], object_pairs_hook=len) <= len(expected) + 1
+        tensors = safetensors.numpy.load(raw) if few else {}
+    # KeyError and TypeError: a dtype that numpy lacks.
+    except (safetensors.SafetensorError, ValueError, RecursionError, KeyError, TypeError) as error:
         raise ValueError("it does not hold safetensors of known types") from error
     if tensors.keys() != expected.keys():
         raise ValueError("it does not hold the tensors that the header needs")
