@@ -1,4 +1,4 @@
-"""Full-size crops of a photo beside the HSH fit and each preset, at a captured and at a held-out light."""
+"""A photo beside the HSH fit and each preset, at full size, at a captured and at a held-out light."""
 
 from pathlib import Path
 
@@ -8,19 +8,22 @@ from matplotlib.figure import Figure
 
 import rtifmt
 from benchmarks import datasets, results
+from rtifmt.capture.holdout import holdout_indices
+from rtifmt.capture.procedural import dome, medallion
 from rtifmt.interop import bases
 
 SIDE = 160
 
 
-@click.command()
-@click.argument("data", type=click.Path(exists=True, path_type=Path))
-@click.argument("name", type=click.Choice([item.name for item in datasets.ALL]), metavar="NAME")
-@click.option("--work", type=click.Path(path_type=Path), default=results.WORK, help="Of benchmarks.quality.")
-def main(data: Path, name: str, work: Path) -> None:
-    """Writes WORK/crops.png from the files of capture NAME that benchmarks.quality has left there."""
-    train, test = next(item for item in datasets.ALL if item.name == name).split(data)
-    files = [path for preset in rtifmt.PRESETS if (path := work / preset / f"{name}.nrti").exists()]
+def medallion_split() -> tuple[rtifmt.Capture, rtifmt.Capture]:
+    """A corner of the demo's subject, under 44 training and 10 test lights."""
+    lights = dome(54)
+    photos = medallion(400, 400).photos(lights)[:, 60 : 60 + SIDE, 60 : 60 + SIDE]
+    whole, left_out = rtifmt.Capture.from_arrays(photos, lights), holdout_indices(lights, 10)
+    return whole.select(i for i in range(len(lights)) if i not in left_out), whole.select(left_out)
+
+
+def sheet(train: rtifmt.Capture, test: rtifmt.Capture, files: list[Path]) -> Figure:
     coefficients = bases.fit(bases.hsh, train.lights, next(train.photos.strips(train.photos.height)))
     top, left = (train.photos.height - SIDE) // 2, (train.photos.width - SIDE) // 2
     figure = Figure(figsize=((len(files) + 2) * (SIDE + 4) / 100 + 0.2, 2 * (SIDE + 4) / 100 + 0.2), dpi=100)
@@ -31,9 +34,8 @@ def main(data: Path, name: str, work: Path) -> None:
         pictures = {"photo": capture.photo(index), "HSH, 216 bpp": fitted}
         for path in files:
             image = rtifmt.open(path)
-            pictures[f"{path.parent.name}, {8 * image.file_size / image.width / image.height:.1f} bpp"] = (
-                image.render(light)
-            )
+            bpp = 8 * image.file_size / image.width / image.height
+            pictures[f"{path.parent.name}, {bpp:.1f} bpp"] = image.render(light)
         y = row * (SIDE + 4)
         figure.text(4, y + SIDE / 2, kind, rotation=90, va="center", size=9, transform=None)
         for column, (label, picture) in enumerate(pictures.items()):
@@ -41,7 +43,29 @@ def main(data: Path, name: str, work: Path) -> None:
             figure.figimage(picture[top : top + SIDE, left : left + SIDE], x, y)
             if row:
                 figure.text(x + SIDE / 2, y + SIDE + 7, label, ha="center", size=9, transform=None)
-    figure.savefig(work / "crops.png")
+    return figure
+
+
+@click.command()
+@click.option(
+    "--capture", "named", type=(Path, click.Choice([i.name for i in datasets.ALL])), metavar="DATA NAME"
+)
+@click.option("--preset", "presets", type=click.Choice(list(rtifmt.PRESETS)), multiple=True)
+@click.option("--work", type=click.Path(path_type=Path), default=results.WORK)
+def main(named: tuple[Path, str] | None, presets: tuple[str, ...], work: Path) -> None:
+    """Writes WORK/crops.png, of a procedural medallion or a benchmark capture. Encodes what WORK lacks."""
+    name = named[1] if named else "medallion"
+    train, test = (
+        next(i for i in datasets.ALL if i.name == name).split(named[0]) if named else medallion_split()
+    )
+    files = [
+        work / preset / f"{name}.nrti" for preset in presets or ("small", "fast", "default", "best", "paper")
+    ]
+    for path in files:
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            rtifmt.encode(train, path, path.parent.name)
+    sheet(train, test, files).savefig(work / "crops.png")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,9 @@
 """Decoding speed, as ratios to its peers in the same run, and the time to encode a benchmark capture."""
 
 import io
-import subprocess
-import sys
-import time
-from collections.abc import Callable
+import json
+import tempfile
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,26 +14,28 @@ import torch
 
 import rtifmt
 from benchmarks import large_captures, results
+from benchmarks.clock import best_seconds, python, seconds
 from rtifmt.format.threads import thread_map
 
 WIDTH, HEIGHT = 1920, 1080
 NEURALRTI, PAPER = (11, 50, 50, 3), (36, 256, 256, 256, 256, 3)
 LIGHT = (0.5, 0.3, 0.8)
 CAPTURES = ("nrfsynth/Object1", "realrti/item11")
+_AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+sse4.2,+avx,+avx2,+fma,+f16c,+bmi,+bmi2,+popcnt,+lzcnt,+movbe",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+}
+_ONE_KERNEL = """import numba, numpy
 
+@numba.njit(cache=True)
+def total(values):
+    return values.sum()
 
-def python(*arguments: object) -> None:
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
-
-
-def best_seconds(work: Callable[[], object], rounds: int) -> float:
-    work()
-    times = []
-    for _ in range(rounds):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return min(times)
+total(numpy.ones(3))
+"""
 
 
 @torch.inference_mode()
@@ -83,14 +84,35 @@ def relighting(file: Path) -> list[list[str]]:
     return [*rows, ["Two threads against one", "", f"{two[0] / one[0]:.2f}x"]]
 
 
-def start_up(file: Path) -> list[list[str]]:
-    def seconds(*arguments: object) -> float:
-        return best_seconds(lambda: python(*arguments), 7)
+def with_avx2(file: Path, work: Path) -> list[list[str]]:
+    """The re-render rows again, in a process whose numba and torch are both held to AVX2."""
+    code = "import sys, json, benchmarks.speed as s; print(json.dumps(s.relighting(sys.argv[1])[:2]))"
+    rows = json.loads(python("-c", code, file, NUMBA_CACHE_DIR=str(work / "avx2"), **_AVX2))
+    return [[f"With AVX2 only: {label[0].lower()}{label[1:]}", *rest] for label, *rest in rows]
 
-    numpy = seconds("-c", "import numpy")
+
+def start_up(file: Path, small: Path, work: Path) -> list[list[str]]:
+    def ratio(arguments: list[object], baseline: list[object]) -> str:
+        rounds = [
+            [seconds(partial(python, *each)) for each in (["-m", "rtifmt", *arguments], baseline)]
+            for _ in range(8)
+        ]
+        ours, theirs = np.min(rounds, axis=0)
+        return f"{ours:.2f} s, {ours / theirs:.2f}x"
+
+    (script := work / "one_kernel.py").write_text(_ONE_KERNEL)
+    render, numpy = ["render", small, work / "timed.png", "--force"], ["-c", "import numpy"]
+    with tempfile.TemporaryDirectory() as empty:
+        cold = seconds(lambda: python("-m", "rtifmt", *render, NUMBA_CACHE_DIR=empty))
     return [
-        [f"`rtifmt {arguments[0]}`", f"{seconds('-m', 'rtifmt', *arguments) / numpy:.2f}x"]
-        for arguments in (["--help"], ["info", file])
+        ["`rtifmt --help`", ratio(["--help"], numpy), "`import numpy`"],
+        ["`rtifmt info`", ratio(["info", file], numpy), "`import numpy`"],
+        [
+            "`rtifmt render`, small file",
+            ratio(render, [script]),
+            "A script that runs one cached numba kernel",
+        ],
+        ["The same, compiling its kernels", f"{cold:.1f} s", ""],
     ]
 
 
@@ -100,19 +122,8 @@ def encoding(data: Path, work: Path, presets: tuple[str, ...]) -> list[list[str]
     for preset in presets:
         rows.append([f"`{preset}`"])
         for capture in CAPTURES:
-            command = [
-                "-m",
-                "rtifmt",
-                "encode",
-                data / capture,
-                work / "timed.nrti",
-                "--preset",
-                preset,
-                "--force",
-            ]
-            started = time.perf_counter()
-            python(*command)
-            rows[-1].append(f"{time.perf_counter() - started:.1f}")
+            command = ["encode", data / capture, work / "timed.nrti", "--preset", preset, "--force"]
+            rows[-1].append(f"{seconds(partial(python, '-m', 'rtifmt', *command)):.1f}")
     return rows
 
 
@@ -129,9 +140,14 @@ def main(data: Path, work: Path, presets: tuple[str, ...]) -> None:
     file = work / "2mp.nrti"
     if not file.exists():
         rtifmt.encode(large_captures.build(data, work / "2mp", WIDTH, HEIGHT), file)
+    if not (small := work / "small.nrti").exists():
+        rtifmt.encode(data / CAPTURES[0], small, "fast")
     print(f"{WIDTH}x{HEIGHT}, {8 * file.stat().st_size / WIDTH / HEIGHT:.1f} bpp\n")
-    print(results.markdown(["", "One thread", "Two threads"], relighting(file)), end="\n\n")
-    print(results.markdown(["Command", "Time, against `import numpy`"], start_up(file)), end="\n\n")
+    print(
+        results.markdown(["", "One thread", "Two threads"], relighting(file) + with_avx2(file, work)),
+        end="\n\n",
+    )
+    print(results.markdown(["Command", "Time", "Against"], start_up(file, small, work)), end="\n\n")
     print(results.markdown(["Seconds to encode", *CAPTURES], encoding(data, work, presets)))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 import rtifmt
-from benchmarks.speed import best_seconds
+from benchmarks.clock import best_seconds
 from benchmarks.zonal.head import Truth
 from benchmarks.zonal.torch_twin import TorchTwin
 from rtifmt import zonal

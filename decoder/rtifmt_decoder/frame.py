@@ -9,7 +9,7 @@ from rtifmt.format.jit import kernel
 from rtifmt.format.light_basis import fade, harmonics
 from rtifmt.format.weights import LayerWeights
 from rtifmt_decoder.inputs import FULL_SCALE, Inputs
-from rtifmt_decoder.vector_kernels import BLOCK, GROUP, run_fixed, run_float
+from rtifmt_decoder.vector_kernels import BLOCK, GROUP, run_fixed, run_float, widest
 from rtifmt_decoder.vectors import HAS_DOT_PRODUCTS
 
 # The most noise, as an RMS in logits, that fixed point may add. The sigmoid's slope is at most 1/4, so this
@@ -93,11 +93,11 @@ def _to_fixed_point(weights: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray
 
     Each output is scaled by its bounds over all possible inputs, so no sum can overflow.
     """
-    widest = shapes.max()
+    width = widest(shapes)
     fixed = np.empty(len(weights), np.int32)
     # For each input and output: the value of 1, the largest integer, and the variance of its error.
-    before, after = np.empty((3, widest)), np.empty((3, widest))
-    for i in range(widest):
+    before, after = np.empty((3, width)), np.empty((3, width))
+    for i in range(width):
         before[0, i], before[1, i], before[2, i] = 1.0, FULL_SCALE, 0.0
     units = np.empty(GROUP, np.float32)
     source = target = 0

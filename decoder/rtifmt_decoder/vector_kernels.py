@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from rtifmt.format.jit import Scalar, kernel
+from rtifmt.format.jit import Scalar, kernel, subroutine
 from rtifmt_decoder.vectors import HAS_DOT_PRODUCTS, LANES, WIDE, call, multiply_add, splat
 
 BLOCK = 64
@@ -128,7 +128,7 @@ _fixed_linear = _layer(_I32, _dot_add, _as_they_are)
 _fixed_relu = _layer(_I32, _dot_add, _relu_pairs)
 
 
-@kernel
+@subroutine
 def _exp(x: Scalar) -> Scalar:
     """e^x within 2e-5 relative, for x clipped to -16..16, in operations that vectorise."""
     t = min(max(x, np.float32(-16)), np.float32(16)) * np.float32(1 / 16)
@@ -141,15 +141,24 @@ def _exp(x: Scalar) -> Scalar:
     return p * p
 
 
-@kernel
+@subroutine
 def sigmoid(x: Scalar) -> Scalar:
     return np.float32(1) / (np.float32(1) + _exp(-x))
 
 
-@kernel
+@subroutine
 def first_aligned(scratch: np.ndarray) -> Scalar:
     """The index of the first 4-byte element that starts a cache line."""
     return (-np.int64(scratch.ctypes.data) & 63) >> 2
+
+
+@subroutine
+def widest(shapes: np.ndarray) -> int:
+    """`shapes.max()`, which would take half a second to compile."""
+    most = 0
+    for n in range(len(shapes)):
+        most = max(most, shapes[n, 0], shapes[n, 1])
+    return most
 
 
 @kernel
@@ -161,7 +170,7 @@ def run_float(
     `pairs` is int32 [rows, all blocks, inputs / 2, BLOCK], read from block `first`. `shapes` is int64
     [layers, 2], the padded inputs and outputs.
     """
-    half = shapes.max() * BLOCK
+    half = widest(shapes) * BLOCK
     scratch = np.empty(2 * half + 16, np.float32)
     start = first_aligned(scratch)
     for y in range(out.shape[0]):
@@ -194,7 +203,7 @@ def run_fixed(
     pairs: np.ndarray, first: int, shapes: np.ndarray, weights: np.ndarray, units: np.ndarray, out: np.ndarray
 ) -> None:
     """As `run_float`, for a ReLU network in fixed point. `units` is the value of 1 in each output."""
-    half = shapes.max() * BLOCK
+    half = widest(shapes) * BLOCK
     scratch = np.empty(2 * half + 16, np.int32)
     start = first_aligned(scratch)
     last = len(shapes) - 1

@@ -6,7 +6,7 @@ The reader and the writer walk the same way, and both live here because they sha
 
 import numpy as np
 
-from rtifmt.format.jit import Scalar, kernel
+from rtifmt.format.jit import Scalar, kernel, subroutine
 
 THRESHOLDS = (3, 9, 22, 48, 90, 150, 240, 390, 680, 1300, 2700)
 """Where each class starts, in 256ths of the expected magnitude."""
@@ -24,7 +24,7 @@ _MAGNITUDE, _SIBLINGS, _HISTORY, _SAME_PLACE = 0, 1, 2, 3
 _PLANES = 6
 
 
-@kernel
+@subroutine
 def _above(far: np.ndarray, near: np.ndarray, x: int) -> Scalar:
     """The weighted magnitudes of the two rows above column `x`."""
     centre = np.int16(near[x + 1] + near[x + 2] + near[x + 3])
@@ -33,7 +33,7 @@ def _above(far: np.ndarray, near: np.ndarray, x: int) -> Scalar:
     )
 
 
-@kernel
+@subroutine
 def _expect_row(state: np.ndarray, band: int, y: int, weights: np.ndarray, expected: np.ndarray) -> None:
     """The expected magnitude of each detail in row `y`, in 256ths."""
     own = np.int32(weights[0]) ** 2 * 5
@@ -54,14 +54,14 @@ def _expect_row(state: np.ndarray, band: int, y: int, weights: np.ndarray, expec
         expected[x] = min(np.int32(np.int32(total + w_place * place[x + 2] + bias) >> 12), np.int32(4095))
 
 
-@kernel
+@subroutine
 def _note_row(state: np.ndarray, y: int, values: np.ndarray) -> None:
     magnitudes = state[_MAGNITUDE, y + 2]
     for x in range(len(values)):
         magnitudes[x + 2] = np.int16(min(np.int32(abs(np.int32(values[x]))), np.int32(_CAP)))
 
 
-@kernel
+@subroutine
 def _finish_band(state: np.ndarray, band: int) -> None:
     """Fold the band just coded into what later bands and channels see."""
     width = state.shape[2] - 4
@@ -108,7 +108,7 @@ def gather(symbols: np.ndarray, cursors: np.ndarray, weights: np.ndarray, out: n
             _finish_band(state, band)
 
 
-@kernel
+@subroutine
 def _coded(weights: np.ndarray) -> bool:
     return (weights[0] | weights[1] | weights[2] | weights[3] | weights[4]) != 0
 
@@ -146,7 +146,7 @@ def quantise(
             _finish_band(state, band)
 
 
-@kernel
+@subroutine
 def _fit_weights(state: np.ndarray, values: np.ndarray, weights: np.ndarray) -> None:
     """Non-negative least squares from the contexts to the magnitudes of one channel, on a sample."""
     _, height, width = values.shape

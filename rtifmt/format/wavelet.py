@@ -7,7 +7,7 @@ and the coarser level with a halo, but no details of its neighbours.
 
 import numpy as np
 
-from rtifmt.format.jit import Scalar, kernel
+from rtifmt.format.jit import Scalar, kernel, subroutine
 
 HALO = 2
 CELL = 16
@@ -17,13 +17,13 @@ _NEAR = np.float32(22 / 128)
 _FAR = np.float32(3 / 128)
 
 
-@kernel
+@subroutine
 def _slope(a: Scalar, b: Scalar, d: Scalar, e: Scalar) -> Scalar:
     """The half-difference expected within the middle one of five neighbouring means."""
     return _NEAR * (d - b) - _FAR * (e - a)
 
 
-@kernel
+@subroutine
 def _load_row(
     means: np.ndarray, across: np.ndarray, down: np.ndarray, y: int, vertical: np.ndarray, cross: np.ndarray
 ) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import PIL.Image
 import PIL.ImageOps
 import pytest
+import trimesh
 
 import rtifmt
 from rtifmt import zonal
@@ -52,18 +53,20 @@ def test_the_ball_gives_the_rigs_lights_and_turning_reaches_behind(capture):
     assert 0.4 < back < front
 
 
-def test_the_renderer_lights_the_side_that_faces_the_light_and_casts_shadows(mesh):
+def test_the_renderer_lights_the_side_that_faces_the_light(mesh):
     sitting = Sitter(mesh, replace(SIMULATION, size=96)).seen(Pose())
     right, top, behind = (sitting.lit(np.array([light]))[..., 1] for light in np.diag([1.0, 1, -1]))
     assert right[:, 48:].sum() > 20 * right[:, :48].sum()
     assert top[:48].sum() > 20 * top[48:].sum()
     assert behind.max() < 0.2 * top.max()
-    raking = sitting.lit(np.array([[0.85, 0, 0.527]]))[..., 1]
-    facing = np.zeros(sitting.covered.shape)
-    facing[sitting.covered] = (0.85, 0, 0.527) @ sitting.smooth_normals
-    rows, columns = np.nonzero((facing[::2, ::2] > 0.15) & (raking == 0))
-    assert np.median(rows) == pytest.approx(48, abs=2)  # the nose's shadow
-    assert np.median(columns) < 44
+
+
+def test_the_renderer_casts_shadows(tmp_path):
+    moon = trimesh.creation.icosphere(2, 0.15).apply_translation((0.6, 0, 1.8))
+    (trimesh.creation.icosphere(3) + moon).export(tmp_path / "a.ply")
+    lit = Sitter(tmp_path / "a.ply", SIMULATION).seen(Pose()).lit(np.array([[0.6, 0, 0.8]]))
+    assert lit[23:25, 24].max() == 0
+    assert lit[[17, 30], 24].min() > 0.1
 
 
 @pytest.mark.parametrize(("side", "shift"), [(128, 0), (128, 6), (128, 11), (900, 10)])

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from rtifmt.format.jit import Scalar, kernel
+from rtifmt.format.jit import Scalar, kernel, subroutine
 
 _ROUGHNESS = 0.3
 _REFLECTANCE = 0.04
@@ -92,7 +92,7 @@ def visibility(places: np.ndarray, normals: np.ndarray, depths: np.ndarray, out:
         out[i] = (one - t) * upper + t * lower
 
 
-@kernel
+@subroutine
 def _lit(height: Scalar, blocker: Scalar) -> Scalar:
     return min(max(np.float32(1) + np.float32(0.5) * (height - blocker), np.float32(0)), np.float32(1))
 
