@@ -40,7 +40,7 @@ class Generator:
         # All are checked before any is widened, so that a bad last layer is refused in little memory.
         codes, stored = reader.codes(), {name: reader.layer(name) for name in reader.layers}
         self._layers = {name: Weights.of(stored.pop(name)) for name in reader.layers}
-        self._codebook, self._noise = (codes[name].astype(np.float32) for name in ("codebook", "noise"))
+        self._codebook, self._noise = codes["codebook"].astype(np.float64), codes["noise"].astype(np.float32)
         self._mean, self._scale = (
             codes[name].astype(np.float32)[:, None, None] for name in ("mean", "scale")
         )
@@ -63,6 +63,7 @@ class Generator:
         """float32 [H, W, 3] in 0..1, under the unit vector `light`."""
         engine = NumbaEngine(self._layers, threads)
         latents = self._sample(engine, reference.latents, light) * self._scale + self._mean
+        self._check_finite(latents)  # snapping would turn NaN into the first code
         if self._sampler.quantise:
             latents = np.stack([self._snapped(row) for row in latents.transpose(1, 0, 2)], axis=1)
         out = np.empty((*reference.padded.shape[1:], 3), np.float32)
@@ -71,9 +72,12 @@ class Generator:
             part = Planes.of(latents[:, _in_latents(rows)])
             decoded = networks.decode(engine, self._network, part, guide.features).pixels
             out[rows][own] = networks.finished(decoded, guide.fine_band)[:, own].transpose(1, 2, 0)
-        if not np.isfinite(out).all():
-            raise self._error("its networks overflow on this picture")
+        self._check_finite(out)
         return out[: reference.height, : reference.width].clip(0, 1)
+
+    def _check_finite(self, values: np.ndarray) -> None:
+        if not np.isfinite(values).all():
+            raise self._error("its networks overflow on this picture")
 
     def _encode(self, engine: NumbaEngine, pixels: np.ndarray) -> tuple[np.ndarray, Guide]:
         latents, features = networks.encode(engine, self._network, Planes.of(pixels))
@@ -95,7 +99,7 @@ class Generator:
         return networks.deblend(predict, self._sampler.temperature * noise, self._sampler.steps)
 
     def _snapped(self, latents: np.ndarray) -> np.ndarray:
-        """The nearest codes to `latents` [D, N]."""
+        """The nearest codes to `latents` [D, N]. In float32 the two terms would cancel for large codes."""
         codes = self._codebook
         return codes[((codes * codes).sum(1)[:, None] - 2 * codes @ latents).argmin(0)].T
 

@@ -23,7 +23,7 @@ class Pack:
     def __init__(self, source: Sourceable, warn: Callable[[str], None] | None = None) -> None:
         reader = PackReader(Container(source))
         self.name, self.header, self._warn = reader.container.name, reader.header, warn
-        self.lights = np.array(self.header.lights)
+        self.lights = np.array([unit_light(light) for light in self.header.lights])
         """[N, 3]: the unit directions that were trained on."""
         self.metadata: Mapping[str, str] = dict(self.header.metadata)
         self.generator = Generator(reader)
