@@ -93,6 +93,19 @@ def _empty_tensors() -> bytes:
     return _costly_json(b"{" + b",".join(entries) + b"}")
 
 
+def _padded_json() -> bytes:
+    """Each chunk has as much JSON as it may, of the slowest kind, and only the last is invalid."""
+
+    def padded(chunk: Chunk) -> Chunk:
+        raw = zstandard.decompress(chunk.stored)
+        end = 8 + int.from_bytes(raw[:8], "little")
+        text = raw[8:end].replace(b'"dtype"', b'"x":[' + b"[[[[[[[[0]]]]]]]]," * 7200 + b'0],"dtype"', 1)
+        raw = len(text).to_bytes(8, "little") + text + raw[end:]
+        return Chunk(chunk.tag, zstandard.compress(raw), len(raw))
+
+    return pack_of(_DEEPEST, [padded(chunk) for chunk in chunks_of(_DEEPEST, np.nan)])
+
+
 def _damaged_notes() -> bytes:
     chunks = _with_notes(chunks_of(SMALLEST, np.nan))
     size = chunks.count(_NOTE) * len(_NOTE.stored)
@@ -116,6 +129,7 @@ CHUNKS: dict[str, Callable[[], bytes]] = {
     "a pack of wrong shapes": lambda: _reversed_layers(LARGEST),
     "a pack of nested tensor names": lambda: _costly_json(b'{"a":' + b"[" * (tensors.MAX_JSON_BYTES - 5)),
     "a pack of many empty tensors": _empty_tensors,
+    "a pack of padded JSON, NaN last": _padded_json,
     "the largest pack, with NaN last": lambda: pack_of(LARGEST, chunks_of(LARGEST, np.nan)),
     "the largest noisy pack, NaN last": lambda: pack_of(LARGEST, chunks_of(LARGEST, np.nan, noisy=True)),
     "a pack's full index, all damaged": _damaged_notes,
