@@ -20,6 +20,8 @@ def check_output(path: PathLike, force: bool) -> Path:
     """Refuse an output that could not be written, before any long work is spent on it."""
     target = Path(path)
     with writing(target):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            target.lstat()  # from Python 3.14, is_dir and exists hide a name too long or forbidden
         if target.is_dir():
             raise OutputError(f"{target} is a folder; name a file to write")
         if target.exists() and not target.is_file():
