@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks import results
 from benchmarks.zonal import arms, head, relighting, timing
 from rtifmt import zonal
-from rtifmt.capture.coverage import sphere_points
+from rtifmt.capture.spirals import sphere_points
 from rtifmt.interop.pictures import save_picture
 
 PARTS = ("arms", "olats", "maps", "flicker", "speed", "bake")

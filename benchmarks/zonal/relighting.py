@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.zonal.head import FRONTAL, Truth, displayed, held_out
 from rtifmt import Environment, zonal
-from rtifmt.capture.coverage import sphere_points
+from rtifmt.capture.spirals import sphere_points
 from rtifmt.format import srgb
 from rtifmt.format.threads import thread_map
 from rtifmt_encoder.zonal.simulation.sitter import Pose

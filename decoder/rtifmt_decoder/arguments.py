@@ -7,6 +7,7 @@ from numbers import Integral, Real
 import numpy as np
 import numpy.typing as npt
 
+from rtifmt.format.checks import check_number
 from rtifmt.format.errors import ArgumentError
 from rtifmt.format.grid import Box, Grid
 from rtifmt.format.light_basis import unit_light
@@ -16,22 +17,6 @@ MAX_SCALE = 64
 MAX_LIGHTS = 4096
 MAX_COLOUR = 1e6
 _DTYPES = (np.uint8, np.uint16, np.float32)
-
-
-def check_number(name: str, value: object, low: float, high: float) -> float:
-    if not isinstance(value, Real) or value < low or not value <= high:
-        raise ArgumentError(f"{name} must be a number from {low:g} to {high:g}; got {value!r:.60}")
-    return float(value)
-
-
-def check_angle(name: str, degrees: object) -> float:
-    return check_number(name, degrees, -1e6, 1e6)
-
-
-def check_count(name: str, value: object, most: int) -> int:
-    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        raise ArgumentError(f"{name} must be an integer from 1 to {most}; got {value!r:.60}")
-    return int(value)
 
 
 def check_level(grid: Grid, level: object) -> int:

@@ -5,8 +5,8 @@ import os
 
 import numpy as np
 
+from rtifmt.format.checks import check_angle
 from rtifmt.format.errors import ArgumentError
-from rtifmt_decoder.arguments import check_angle
 from rtifmt_decoder.radiance import read_radiance
 
 _BANDS = 10

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from rtifmt.format.checks import check_number
 from rtifmt.format.container import Container
 from rtifmt.format.errors import ArgumentError
 from rtifmt.format.light_basis import unit_light
@@ -31,7 +32,7 @@ class Image:
     """Safe to share between threads, and to use after a fork."""
 
     def __init__(self, source: Sourceable, cache_mb: float = 320) -> None:
-        cache_bytes = int(arguments.check_number("cache_mb", cache_mb, 0, 1e9) * 1e6)
+        cache_bytes = int(check_number("cache_mb", cache_mb, 0, 1e9) * 1e6)
         self._reader = Reader(Container(source))
         self.name = self._reader.container.name
         self.file_size = self._reader.container.size
@@ -136,7 +137,7 @@ class Image:
         shading, directions = arguments.check_mode(mode, settings), arguments.check_lights(lights)
         if shading.name in UNLIT:
             raise ArgumentError(f"the mode {mode} ignores the light, so it takes no colours or exposure")
-        gain = 2 ** arguments.check_number("exposure", exposure, -20, 20)
+        gain = 2 ** check_number("exposure", exposure, -20, 20)
         strengths = (arguments.check_colours(colours, len(directions)) * gain).astype(np.float32)
         if linear and dtype is None and out is None:
             dtype = np.float32

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rtifmt.capture.spirals import sphere_points
+
 _LOWEST_DEGREES = 15
 """Gaps are sought above this elevation; few rigs go lower."""
 _WIDE_GAP_DEGREES = 35
@@ -66,13 +68,6 @@ def coverage_of(lights: np.ndarray) -> Coverage:
         gap_direction=tuple(sky[gaps.argmax()].tolist()),
         repeated=int(np.tril(between < _SAME_DEGREES, -1).any(axis=1).sum()),
     )
-
-
-def sphere_points(count: int, lowest: float = -1.0) -> np.ndarray:
-    """[count, 3] evenly spread directions from the height `lowest` up, on a Fibonacci spiral."""
-    z = lowest + (1 - lowest) * (np.arange(count) + 0.5) / count
-    turn, reach = np.arange(count) * np.pi * (3 - np.sqrt(5)), np.sqrt(1 - z * z)
-    return np.stack([reach * np.cos(turn), reach * np.sin(turn), z], axis=1)
 
 
 def _degrees(cosines: np.ndarray) -> np.ndarray:

@@ -81,6 +81,16 @@ def profile_for(data: bytes | None, channels: int) -> Profile:
     return Profile(data if data and data[16:20] == (b"GRAY" if channels == 1 else b"RGB ") else None)
 
 
+def in_srgb(samples: np.ndarray, data: bytes) -> np.ndarray:
+    """[H, W, 3], from uint8 or uint16 `samples` [H, W, 1 or 3] in a profile of that many channels."""
+    names = ("b-w", "grey16") if samples.shape[2] == 1 else ("srgb", "rgb16")
+    picture = pyvips.Image.new_from_array(
+        np.ascontiguousarray(samples), interpretation=names[samples.itemsize - 1]
+    ).copy()
+    picture.set_type(pyvips.GValue.blob_type, "icc-profile-data", data)
+    return picture.icc_transform("srgb", embedded=True, intent="relative", depth=8 * samples.itemsize).numpy()
+
+
 def is_damaged(data: bytes) -> bool:
     """Whether an RGB or grey profile cannot be applied. Profiles of other spaces are never applied.
 

@@ -46,6 +46,8 @@ class PhotoFile:
     """The multipliers with which a RAW file is developed; None for other files."""
     orientation: int = 1
     """EXIF's, from 1 to 8. Samples are read as stored, whatever it is."""
+    alpha: bool = False
+    animated: bool = False
 
 
 def read_header(path: Path) -> PhotoFile:
@@ -70,6 +72,13 @@ def read_whole(photo: PhotoFile) -> np.ndarray:
         for top in range(0, photo.height, 128):
             decoder.read(0, top, samples[top : top + 128])
     return samples
+
+
+def read_bands(photo: PhotoFile) -> np.ndarray:
+    """[height, width, bands] as stored, alpha included. Not for RAW files."""
+    with reading(photo.path):
+        image, _source = _load(photo.path, direct=True)
+        return np.atleast_3d(image.numpy())
 
 
 class Decoder:
@@ -141,7 +150,9 @@ def _header(path: Path) -> PhotoFile:
     profile = profile_for(image.get("icc-profile-data") if "icc-profile-data" in fields else None, channels)
     streams = "interlaced" not in fields and not image.get("vips-loader").startswith("webp")
     orientation = image.get("orientation") if "orientation" in fields else 1
-    return PhotoFile(path, size, width, height, channels, depth, profile, streams, None, orientation)
+    animated = image.get("vips-loader").startswith("webp") and image.get_n_pages() > 1
+    extras = orientation, image.bands > channels, animated
+    return PhotoFile(path, size, width, height, channels, depth, profile, streams, None, *extras)
 
 
 def _direct_source(path: Path) -> pyvips.Source:

@@ -1,11 +1,11 @@
 """A made-up subject with real relief, cast shadows and highlights: a bronze medallion on inscribed stone."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
+from rtifmt.capture.spirals import spiral
 from rtifmt.format import srgb
 from rtifmt.format.jit import kernel
 
@@ -40,9 +40,7 @@ class Subject:
 
 def dome(count: int, lowest: float = 0.17) -> np.ndarray:
     """float32 [count, 3] lights on a spiral, evenly spread from the zenith down to z = `lowest`."""
-    z = np.linspace(0.99, lowest, count)
-    azimuth, ring = np.arange(count) * math.pi * (3 - math.sqrt(5)), np.sqrt(1 - z * z)
-    return np.stack([ring * np.cos(azimuth), ring * np.sin(azimuth), z], axis=1).astype(np.float32)
+    return spiral(np.linspace(0.99, lowest, count)).astype(np.float32)
 
 
 def medallion(width: int, height: int, seed: int = 0) -> Subject:

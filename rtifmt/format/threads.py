@@ -1,5 +1,6 @@
 """Spreads work that releases the GIL over threads."""
 
+import itertools
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -15,13 +16,26 @@ def usable_cores() -> int:
 
 
 def thread_map(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int | None = None,
+    advance: Callable[[float], None] | None = None,
 ) -> list[Result]:
     """`function` of each item, in order, on `threads` threads (default: one a core).
 
+    `advance` gets the fraction that is done, on any of those threads.
     No thread outlives the call, so a forked child inherits no dead pool.
     """
     work = list(items)
+    if advance:
+        done = itertools.count(1)
+
+        def counted(item: Item) -> Result:
+            result = function(item)
+            advance(next(done) / len(work))
+            return result
+
+        return thread_map(counted, work, threads)
     count = min(threads or usable_cores(), len(work))
     if count <= 1:
         return [function(item) for item in work]

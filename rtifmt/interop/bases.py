@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rtifmt.capture.spirals import spiral
 from rtifmt.format.light_basis import harmonics
 
 Basis = Callable[[np.ndarray], np.ndarray]
@@ -32,10 +33,7 @@ def hemisphere(count: int, turn: float = 0) -> np.ndarray:
 
     `turn` rotates them about the camera's axis, in radians.
     """
-    steps = np.arange(count)
-    z, azimuth = 1 - (steps + 0.5) / count, turn + steps * math.pi * (3 - math.sqrt(5))
-    reach = np.sqrt(1 - z * z)
-    return np.stack([reach * np.cos(azimuth), reach * np.sin(azimuth), z], axis=1).astype(np.float32)
+    return spiral(1 - (np.arange(count) + 0.5) / count, turn=turn).astype(np.float32)
 
 
 def fit(basis: Basis, lights: np.ndarray, photos: np.ndarray) -> np.ndarray:

@@ -1,85 +1,100 @@
-"""A picture, a folder of frames or a video, as upright sRGB frames."""
+"""A picture, a folder of frames or a video, as upright sRGB frames with their mattes."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from rtifmt.capture.listing import images_in, is_image
-from rtifmt.capture.photofile import read_header, reading
-from rtifmt.capture.zonal.upright import read_upright
-from rtifmt.extras import needs_extra
-from rtifmt.format.errors import CaptureError
+from rtifmt.capture.listing import is_image, photos_in
+from rtifmt.capture.photofile import read_header
+from rtifmt.capture.zonal.upright import read_alpha, read_upright, upright_size
+from rtifmt.format.errors import ArgumentError, CaptureError
 from rtifmt.format.output import PathLike
+from rtifmt.interop import video
 
-_VIDEOS = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".gif")
-_DEMUXERS = "mov,matroska,avi,gif"
-"""Not playlists and the like, which name other files and hosts."""
+
+class Shot(NamedTuple):
+    picture: np.ndarray
+    """uint8 or uint16 [H, W, 3]."""
+    matte: np.ndarray | None
+    """[H, W]."""
 
 
 class Footage:
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
-        self.is_video = self.path.suffix.lower() in _VIDEOS and not self.path.is_dir()
-        self.is_still = not (self.is_video or self.path.is_dir())
-        self.fps: float | None = None
-        self.pictures = images_in(self.path) if self.path.is_dir() else [self.path] * self.is_still
-        """The frames' files; none for a video."""
-        self.count = len(self.pictures)
+    def __init__(self, path: PathLike, without: PathLike | None = None) -> None:
+        """`without` is a picture that is no frame, should it lie among them."""
+        if not isinstance(path, str | os.PathLike):
+            raise ArgumentError("a photo or a matte must be a path here; zonal.Portrait takes arrays")
+        self.path, folder = Path(path), os.path.isdir(path)  # noqa: PTH112 (any name is safe)
+        moving = self.path.suffix.lower() in video.SUFFIXES and not folder
+        self.video = video.Video(self.path) if moving else None
+        self.is_still = not (moving or folder)
+        pictures = [self.path] * self.is_still
+        if folder:
+            pictures = [each for each in photos_in(self.path) if not (without and is_same(each, without))]
+            if not pictures:
+                raise CaptureError(f"{self.path} holds no pictures")
+        if self.is_still and os.path.lexists(path) and not is_image(self.path):
+            raise CaptureError(
+                f"{self.path} is not a picture, a folder or a video ({', '.join(video.SUFFIXES)})"
+            )
+        self.photos = [read_header(picture) for picture in pictures]
+        """Empty for a video."""
+        self.count = self.video.count if self.video else len(self.photos)
         """0 for a video that does not say."""
-        if self.is_video:
-            with self._video() as stream:
-                self.fps, self.count = float(stream.average_rate or 0) or None, stream.frames
-        elif not self.pictures:
-            raise CaptureError(f"{self.path} holds no pictures")
-        elif self.is_still and self.path.exists() and not is_image(self.path):
-            raise CaptureError(f"{self.path} is not a picture, a folder or a video ({', '.join(_VIDEOS)})")
-        self._headers = [read_header(picture) for picture in self.pictures]
+        for photo in self.photos:
+            if photo.animated:
+                raise CaptureError(
+                    f"{photo.path} is an animated WebP; give it as a video or a folder of frames"
+                )
 
-    def __iter__(self) -> Iterator[np.ndarray]:
-        """uint8 or uint16 [H, W, 3]."""
-        yield from map(read_upright, self._headers)
-        if self.is_video:
-            count = 0
-            with self._video() as stream:
-                for count, frame in enumerate(stream.container.decode(stream), 1):  # noqa: B007
-                    yield np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
-            if not count:
-                raise CaptureError(f"{self.path} holds no frames")
+    def __iter__(self) -> Iterator[Shot]:
+        """A picture's matte is its transparency, if it has any."""
+        if self.video:
+            return (Shot(frame, None) for frame in self.video)
+        return (Shot(read_upright(photo, over_black=False), read_alpha(photo)) for photo in self.photos)
 
-    @contextmanager
-    def _video(self) -> Iterator[Any]:
-        with needs_extra("video", f"Reading {self.path.name}"):
-            import av
-        with reading(self.path), self.path.open("rb") as file:
-            try:
-                with av.open(file, "r", container_options={"format_whitelist": _DEMUXERS}) as container:
-                    if not container.streams.video:
-                        raise CaptureError(f"{self.path} holds no video")
-                    yield container.streams.video[0]
-            except av.FFmpegError as error:
-                raise CaptureError(f"{self.path} is damaged, or not a video ({error.strerror})") from error
+    def check_one_size(self) -> None:
+        for photo in self.photos:
+            if upright_size(photo) != upright_size(self.photos[0]):
+                raise CaptureError(f"{photo.path} is not the size of {self.photos[0].path.name}")
 
-
-def mattes_for(footage: Footage, path: PathLike | None) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-    """Each frame with its matte [H, W]. One picture serves every frame."""
-    mattes = None if path is None else Footage(path)
-    if mattes is None or mattes.is_still:
-        matte = None if mattes is None else next(iter(mattes)).max(axis=2)
-        return ((frame, matte) for frame in footage)
-    unequal = CaptureError(f"{mattes.path} and {footage.path} do not have the same number of frames")
-    if not (mattes.is_video or footage.is_video) and mattes.count != footage.count:
-        raise unequal
-
-    def pairs() -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-        rest = iter(mattes)
-        for frame in footage:
-            if (matte := next(rest, None)) is None:
-                raise unequal
-            yield frame, matte.max(axis=2)
-        if next(rest, None) is not None:
+    def with_mattes(self, path: PathLike | None) -> Iterator[Shot]:
+        """One picture serves every frame."""
+        if path is None:
+            return iter(self)
+        mattes = Footage(path)
+        unequal = CaptureError(f"{mattes.path} and {self.path} do not have the same number of frames")
+        if mattes.photos and self.photos and not mattes.is_still and mattes.count != self.count:
             raise unequal
 
-    return pairs()
+        def pairs() -> Iterator[Shot]:
+            rest = map(_cover, mattes)
+            only = next(rest) if mattes.is_still else None
+            if only is not None and not only.any():
+                raise CaptureError(f"the matte {mattes.path} is black all over; white marks the subject")
+            for picture, _ in self:
+                if (cover := next(rest, only)) is None:
+                    raise unequal
+                if cover.shape != picture.shape[:2]:
+                    sizes = [f"{each.shape[1]}x{each.shape[0]}" for each in (cover, picture)]
+                    raise CaptureError(
+                        f"the matte {mattes.path} is {sizes[0]}, but {self.path} is {sizes[1]}"
+                    )
+                yield Shot(picture, cover)
+            if next(rest, None) is not None:
+                raise unequal
+
+        return pairs()
+
+
+def is_same(first: PathLike, second: PathLike) -> bool:
+    return os.path.exists(first) and os.path.exists(second) and Path(first).samefile(second)  # noqa: PTH110
+
+
+def _cover(matte: Shot) -> np.ndarray:
+    """A cut-out's transparency, or else the brightness. A map of labels 0 and 1 is black and white."""
+    levels = matte.picture.max(axis=2) if matte.matte is None else matte.matte
+    return levels == 1 if levels.max() == 1 else levels

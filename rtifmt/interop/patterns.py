@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from rtifmt.format import srgb
+from rtifmt.format.checks import check_count, check_items, check_number
 from rtifmt.format.errors import ArgumentError
 from rtifmt.format.output import PathLike, check_output, writing
 from rtifmt.format.threads import thread_map
 from rtifmt.interop.pictures import save_picture
-from rtifmt_decoder.arguments import check_count, check_number
 
 _MAX_PIXELS, _MAX_BLOCKS = 200_000_000, 256
 
@@ -30,8 +30,11 @@ def patterns(
     brightness of the frames between the blocks.
     """
     monitors = check_count("monitors", monitors, 64)
-    width, height = (check_count("a monitor's side", side, 16384) for side in size)
-    across, down = (check_count("blocks", n, side) for n, side in zip(blocks, (width, height), strict=True))
+    width, height = (check_count("a monitor's side", side, 16384) for side in check_items("size", size, 2))
+    across, down = (
+        check_count("blocks", n, side)
+        for n, side in zip(check_items("blocks", blocks, 2), (width, height), strict=True)
+    )
     if monitors * width * height > _MAX_PIXELS or monitors * across * down > _MAX_BLOCKS:
         raise ArgumentError(
             f"the screens may have at most {_MAX_BLOCKS} blocks and {_MAX_PIXELS // 10**6} MP"

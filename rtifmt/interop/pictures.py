@@ -12,9 +12,9 @@ import pyvips
 
 from rtifmt.capture.icc import is_damaged
 from rtifmt.extras import needs_extra
+from rtifmt.format.checks import check_number
 from rtifmt.format.errors import ArgumentError, FormatError, OutputError
 from rtifmt.format.output import PathLike, check_output, new_file
-from rtifmt_decoder.arguments import check_number
 
 MAX_HELD_PIXELS = 400_000_000
 """GIF and WebP hold all their frames in memory; MP4 streams."""

@@ -5,8 +5,8 @@ from functools import partial
 from typing import BinaryIO
 
 import numpy as np
-import pyvips
 
+from rtifmt.capture.icc import in_srgb, is_damaged
 from rtifmt.format.errors import FormatError
 from rtifmt.format.threads import thread_map, usable_cores
 from rtifmt.interop import bases
@@ -98,28 +98,12 @@ def _srgb_converter(image: Image) -> Callable[[np.ndarray], np.ndarray]:
     if bands is None:
         return np.asarray
 
-    def tagged(samples: np.ndarray) -> pyvips.Image:
-        rows = np.ascontiguousarray(samples[..., :bands]).reshape(-1, samples.shape[-2], bands)
-        picture = pyvips.Image.new_from_memory(rows.data, rows.shape[1], len(rows), bands, "uchar")
-        picture = picture.copy(interpretation="srgb" if bands == 3 else "b-w")
-        picture.set_type(pyvips.GValue.blob_type, "icc-profile-data", icc)
-        return picture
+    if is_damaged(icc):
+        raise FormatError(f"the colour profile of {image.name} is damaged, so it cannot be converted to sRGB")
 
     def convert(samples: np.ndarray) -> np.ndarray:
-        converted = tagged(samples).icc_transform("srgb", embedded=True, intent="relative")
-        return np.frombuffer(converted.write_to_memory(), np.uint8).reshape(samples.shape)
+        return in_srgb(samples[..., :bands].reshape(-1, samples.shape[-2], bands), icc).reshape(samples.shape)
 
     probe = np.moveaxis(np.mgrid[0:256:15, 0:256:15, 0:256:15], 0, -1).astype(np.uint8)
-    if not _profile_is_usable(tagged(probe)):
-        raise FormatError(f"the colour profile of {image.name} is damaged, so it cannot be converted to sRGB")
     # Most profiles are some maker's sRGB, and converting costs more than rendering.
     return convert if np.abs(convert(probe).astype(int) - probe[..., :bands]).max() > 1 else np.asarray
-
-
-def _profile_is_usable(picture: pyvips.Image) -> bool:
-    """libvips only warns of a profile that it cannot read, but its import names the one it used instead."""
-    try:
-        imported = picture.icc_import(embedded=True, intent="relative")
-    except pyvips.Error:
-        return False
-    return bool(imported.get("icc-profile-data") == picture.get("icc-profile-data"))

@@ -1,7 +1,7 @@
 """Relights a photo, a folder of frames or a video with a zonal pack: the work of `rtifmt zonal relight`."""
 
 import itertools
-import os
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -13,13 +13,13 @@ from rtifmt.format.output import PathLike, check_output, writing
 from rtifmt.format.source import Sourceable
 from rtifmt.format.threads import thread_map, usable_cores
 from rtifmt.interop import pictures
-from rtifmt.interop.footage import Footage, mattes_for
+from rtifmt.interop.footage import Footage, Shot, is_same
 from rtifmt_decoder.arguments import check_threads
 from rtifmt_decoder.environment import Environment
 from rtifmt_decoder.zonal.pack import Pack
 from rtifmt_decoder.zonal.portrait import Portrait, Vector
 
-FPS = 25
+_NUMBERED = "[0-9]" * 6 + ".png"
 
 
 def relight(
@@ -33,6 +33,7 @@ def relight(
     matte: PathLike | None = None,
     exposure: float = 0,
     scale: float | None = None,
+    steps: int | None = None,
     fps: float | None = None,
     threads: int | None = None,
     force: bool = False,
@@ -47,34 +48,25 @@ def relight(
         raise ArgumentError("give either a light or an environment map")
     if rotate and env is None:
         raise ArgumentError("only an environment map can be rotated")
-    direction, cores = (
-        unit_light((0, 0, 1) if light is None else light),
-        check_threads(threads) or usable_cores(),
-    )
-    footage, target = Footage(source), Path(out)
-    into_folder = not footage.is_still and (target.is_dir() or not target.suffix)
-    if into_folder:
-        _check_folder(target, footage, force)
-    else:
-        check_output(target, force)
-    depth = (
-        8 if into_folder else pictures.format_of(target, 1, 1, frames=None if footage.is_still else 0).depth
-    )
-    model = pack if isinstance(pack, Pack) else Pack(pack)
+    direction = unit_light((0, 0, 1) if light is None else light)
+    footage, target = Footage(source, without=matte), Path(out)
+    shots = footage.with_mattes(matte)
+    if any(is_same(target, path) for path in (source, matte) if path is not None):
+        raise OutputError(f"{target} is an input; name another place to write")
+    write, depth = _writer(target, footage, fps, force)
+    model, cores = pack if isinstance(pack, Pack) else Pack(pack), check_threads(threads) or usable_cores()
     surroundings = env if env is None or isinstance(env, Environment) else Environment(env)
     # Frames share the cores better than one frame's layers do.
-    at_once = 1 if footage.is_still else cores
+    at_once, done = 1 if footage.is_still else cores, 0
 
-    def relit(shot: tuple[np.ndarray, np.ndarray | None]) -> np.ndarray:
-        portrait = Portrait(model, *shot, scale=scale, threads=cores // at_once)
-        dtype = shot[0].dtype if into_folder or depth == 16 else np.uint8
+    def relit(shot: Shot) -> np.ndarray:
+        portrait = Portrait(model, *shot, scale=scale, steps=steps, threads=cores // at_once)
+        dtype = shot.picture.dtype if depth == 16 else np.uint8
         if surroundings is not None:
             return portrait.render_environment(surroundings, rotate, exposure=exposure, dtype=dtype)
         if exposure:
             return portrait.render_lights([direction], exposure=exposure, dtype=dtype)
         return portrait.render(direction, dtype=dtype)
-
-    shots, done = mattes_for(footage, matte), 0
 
     def frames() -> Iterator[np.ndarray]:
         nonlocal done
@@ -84,30 +76,53 @@ def relight(
             if progress:
                 progress(done, footage.count)
 
-    if footage.is_still:
-        (picture,) = frames()
-        pictures.save_picture(target, picture, force=force)
-    elif into_folder:
-        for picture, name in zip(frames(), _names(footage), strict=False):
-            with writing(target):
-                target.mkdir(exist_ok=True)
-            pictures.save_picture(target / name, picture, force=force)
-    else:
-        pictures.save_animation(target, frames(), fps=fps or footage.fps or FPS, force=force)
+    write(frames())
     return done
 
 
-def _names(footage: Footage) -> Iterator[str]:
-    if footage.is_video:
-        return (f"{number:06}.png" for number in itertools.count())
-    return (f"{path.stem}.png" for path in footage.pictures)
+def _writer(
+    target: Path, footage: Footage, fps: float | None, force: bool
+) -> tuple[Callable[[Iterator[np.ndarray]], None], int]:
+    """What writes the frames to `target`, which is checked now, and the most bits that it holds."""
+    into_folder = not footage.is_still and (target.is_dir() or not target.suffix)
+    if fps is not None and (into_folder or footage.is_still):
+        raise ArgumentError("fps applies only to a video that is written")
+    if into_folder:
+        _check_folder(target, footage, force)
+        return lambda frames: _write_folder(target, footage, frames), 16
+    check_output(target, force)
+    if footage.is_still:
+        depth = pictures.format_of(target, 1, 1).depth
+        return lambda frames: pictures.save_picture(target, *frames, force=force), depth
+    footage.check_one_size()
+    pictures.format_of(target, 1, 1, frames=0)
+    rate = (footage.video and footage.video.fps) or pictures.FPS if fps is None else fps
+    if fps is None and rate > pictures.MAX_FPS and target.suffix.lower() != ".mp4":
+        raise OutputError(f"{target.suffix} cannot play {rate:g} frames a second; write .mp4, or give --fps")
+    return lambda frames: pictures.save_animation(target, frames, fps=rate, force=force), 8
 
 
 def _check_folder(target: Path, footage: Footage, force: bool) -> None:
     with writing(target):
-        if target.exists() and os.path.samefile(target, footage.path):  # noqa: PTH121
-            raise OutputError(f"{target} holds the frames themselves; choose another folder")
         if target.exists() and any(target.iterdir()) and not force:
             raise OutputError(f"{target} is not empty; use --force to write into it")
-    if len({path.stem.casefold() for path in footage.pictures}) < len(footage.pictures):
+    if len({photo.path.stem.casefold() for photo in footage.photos}) < len(footage.photos):
         raise OutputError(f"{footage.path} has frames whose names differ only in their suffix")
+
+
+def _write_folder(target: Path, footage: Footage, frames: Iterator[np.ndarray]) -> None:
+    """The frames appear together at the end. A video's replace all the numbered frames of an earlier one."""
+    stems = (
+        (photo.path.stem for photo in footage.photos)
+        if footage.photos
+        else map("{:06}".format, itertools.count())
+    )
+    home = target if target.is_dir() else target.parent
+    with writing(target), tempfile.TemporaryDirectory(".part", ".rtifmt-", home) as staged:
+        for picture, stem in zip(frames, stems, strict=False):
+            pictures.save_picture(Path(staged, f"{stem}.png"), picture)
+        target.mkdir(exist_ok=True)
+        for earlier in list(target.glob(_NUMBERED)) if footage.video else ():
+            earlier.unlink()
+        for path in list(Path(staged).iterdir()):
+            path.replace(target / path.name)

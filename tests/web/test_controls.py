@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 from tests.modes.matte_file import DOME, matte_file
+from tests.random_files import header_for, random_file
 from tests.web.driver import assert_agrees
 
 SIZE = (480, 360)
@@ -42,6 +43,19 @@ def test_the_light_moves_the_way_it_is_dragged(ripples):
     ripples.part("ball").click(position={"x": 23, "y": 69})
     assert ripples.view["light"][:2] == approx([-0.5, -0.5], abs=0.02)
     assert ripples.part("front").get_attribute("d").count("M") == len(DOME)
+
+
+def test_the_light_goes_behind_where_the_capture_has_lights_there(viewer):
+    viewer.open(matte_file(), SIZE)
+    assert viewer.part("rear").is_hidden()
+    viewer.open(random_file(header_for(30, 20, z0=-1, z_low=-1, z_dark=-2, lights=((0, 0, -1),))), SIZE)
+    viewer.part("ball").click(position={"x": 23, "y": 69})
+    viewer.part("rear").click()
+    assert viewer.view["light"] == approx([-0.5, -0.5, -0.707], abs=0.02)
+    drag(viewer.tab, (200, 150), (290, 60))
+    assert viewer.view["light"] == approx([0, 0, -1], abs=0.02)
+    viewer.part("rear").click()
+    assert viewer.view["light"][2] > 0.99
 
 
 def test_pan_and_zoom_by_mouse_keys_and_touch(ripples):

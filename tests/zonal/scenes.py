@@ -7,7 +7,7 @@ import numpy as np
 import trimesh
 
 from rtifmt import zonal
-from rtifmt.capture.coverage import sphere_points
+from rtifmt.capture.spirals import sphere_points
 from rtifmt.format.zonal.header import Architecture, PackHeader, Sampler
 from rtifmt.format.zonal.networks import layers_of
 from rtifmt.format.zonal.writer import write_pack

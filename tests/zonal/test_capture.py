@@ -109,6 +109,12 @@ def test_a_light_file_may_stand_in_for_the_balls_outline(copy):
         (lambda root: (root / "pairs.json").write_text("[]"), "delete it"),
         (lambda root: shutil.copy(root / TAKE / "00.png", root / "takes/expression1"), "FACING/CAMERA"),
         (lambda root: PIL.Image.new("RGB", (40, 48)).save(root / TAKE / "03.png"), "03.png is 40x48"),
+        (lambda root: (root / TAKE / "00.png").rename(root / TAKE / "65.png"), "should be a Full-On frame"),
+        (
+            lambda root: (root / TAKE / "41.png").rename(root / TAKE / "65.png"),
+            "4[35].png should be a Full-On",
+        ),
+        (lambda root: (root / "ball/centre/sphere.txt").write_text("9,9,5"), "sphere.txt: 9,9,5 shows"),
         (lambda root: (root / TAKE / "03.png").write_bytes(b""), "03.png is empty"),
     ],
 )

@@ -85,9 +85,8 @@ def test_a_light_outside_the_coverage_is_reported(pack):
 def test_outside_the_matte_lies_black_or_what_is_behind_the_subject(random_pack):
     pack, matte = zonal.open(random_pack, warn=lambda _: None), np.indices(PHOTO.shape[:2])[0] < 16
     portrait = zonal.Portrait(pack, PHOTO, matte)
-    np.testing.assert_array_equal(
-        portrait.render(LIGHT), zonal.Portrait(pack, PHOTO).render(LIGHT) * matte[..., None]
-    )
+    on_black = zonal.Portrait(pack, PHOTO * matte[..., None]).render(LIGHT)
+    np.testing.assert_array_equal(portrait.render(LIGHT), on_black * matte[..., None])
     assert portrait.render_environment(np.ones((4, 8, 3)), exposure=-1)[16:] == pytest.approx(188, abs=3)
     sky = np.zeros((40, 80, 3))
     sky[:, 4:12] = 1
@@ -107,6 +106,7 @@ def test_outside_the_matte_lies_black_or_what_is_behind_the_subject(random_pack)
         ([PHOTO[0, 0]], {}, "the photo must be"),
         ([PHOTO * 1.0], {}, "floats in 0..1"),
         ([PHOTO, PHOTO[:9, :, 0]], {}, "the matte is 48x9"),
+        ([PHOTO], {"steps": 0}, "steps"),
         ([PHOTO], {"scale": 0.001}, "crop it to the subject"),
         ([PHOTO], {"scale": float("nan")}, "scale"),
     ],
@@ -131,7 +131,7 @@ def test_a_folder_gives_a_folder_or_a_video(pack, tmp_path):
     assert zonal.relight(pack, frames, tmp_path / "out.mp4", light=LIGHT) == 3
     with pytest.raises(rtifmt.OutputError, match="not empty"):
         zonal.relight(pack, frames, tmp_path / "out", light=LIGHT)
-    with pytest.raises(rtifmt.OutputError, match="the frames themselves"):
+    with pytest.raises(rtifmt.OutputError, match="is an input"):
         zonal.relight(pack, frames, frames, light=LIGHT, force=True)
     (mattes / "2.png").unlink()
     with pytest.raises(rtifmt.CaptureError, match="same number of frames"):
@@ -141,7 +141,7 @@ def test_a_folder_gives_a_folder_or_a_video(pack, tmp_path):
 def test_a_video_keeps_its_frames_rate_and_colours(pack, tmp_path):
     source, colour = tmp_path / "in.mp4", np.full((32, 48, 3), (200, 90, 40), np.uint8)
     save_animation(source, [colour] * 5, fps=60)
-    assert np.abs(next(iter(Footage(source))).astype(int) - colour).max() <= 3
+    assert np.abs(next(iter(Footage(source))).picture.astype(int) - colour).max() <= 3
     assert zonal.relight(pack, source, tmp_path / "out.mp4", light=LIGHT) == 5
     with av.open(tmp_path / "out.mp4") as video:
         assert (video.streams.video[0].frames, video.streams.video[0].average_rate) == (5, 60)
@@ -150,6 +150,81 @@ def test_a_video_keeps_its_frames_rate_and_colours(pack, tmp_path):
     source.write_text("ffconcat version 1.0\nfile out.mp4\n")
     with pytest.raises(rtifmt.CaptureError, match="damaged, or not a video"):
         zonal.relight(pack, source, tmp_path / "b.mp4", light=LIGHT)
+
+
+def test_a_matte_means_the_same_however_it_is_saved(pack, tmp_path):
+    shape = np.indices(PHOTO.shape[:2]).sum(0) < 40
+    white = 255 * shape.astype(np.uint8)
+    mattes = {
+        "grey": white,
+        "labels": shape.astype(np.uint8),
+        "one-bit": shape,
+        "deep": 65535 * shape.astype(np.uint16),
+        "cut-out": np.dstack([PHOTO, white]),
+        "black-with-alpha": np.dstack([0 * white, white]),
+        "opaque": np.dstack([white, np.full_like(white, 255)]),
+    }
+    save_picture(tmp_path / "a.png", PHOTO)
+    expected = zonal.Portrait(pack, PHOTO, shape).render(LIGHT)
+    for name, matte in mattes.items():
+        PIL.Image.fromarray(matte).save(path := tmp_path / f"{name}.png")
+        zonal.relight(pack, tmp_path / "a.png", tmp_path / "b.png", light=LIGHT, matte=path, force=True)
+        np.testing.assert_array_equal(read(tmp_path / "b.png"), expected, name)
+    zonal.relight(pack, tmp_path / "cut-out.png", tmp_path / "c.png", light=LIGHT)
+    np.testing.assert_array_equal(read(tmp_path / "c.png"), expected)
+    for matte, cause in ((0 * white, "black all over"), (white[1:], "m.png is 48x31")):
+        save_picture(tmp_path / "m.png", matte, force=True)
+        with pytest.raises(rtifmt.CaptureError, match=cause):
+            zonal.relight(pack, tmp_path / "a.png", tmp_path / "d.png", light=LIGHT, matte=tmp_path / "m.png")
+
+
+def write_video(path, frames, degrees=0, mirrored=False, aspect=1):
+    with av.open(path, "w") as container:
+        stream = container.add_stream("mpeg4", 25, {"qscale": "1"}, width=48, height=32, bit_rate=10**7)
+        stream.codec_context.sample_aspect_ratio = aspect
+        if degrees or mirrored:
+            stream.set_display_rotation(degrees, hflip=mirrored)
+        for frame in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("degrees", "mirrored"), [(90, False), (180, False), (-90, False), (0, True), (90, True)]
+)
+def test_a_video_is_turned_as_a_player_turns_it(tmp_path, degrees, mirrored):
+    ((plain, _),) = Footage(write_video(tmp_path / "a.mp4", [PHOTO]))
+    ((turned, _),) = Footage(write_video(tmp_path / "b.mp4", [PHOTO], degrees, mirrored))
+    np.testing.assert_array_equal(turned, np.rot90(plain, degrees // 90)[:, :: -1 if mirrored else 1])
+
+
+def test_wide_pixels_become_square(tmp_path):
+    assert next(iter(Footage(write_video(tmp_path / "a.mp4", [PHOTO], aspect=2)))).picture.shape == (
+        32,
+        96,
+        3,
+    )
+
+
+@pytest.mark.parametrize("suffix", [".mkv", ".avi"])
+def test_a_video_that_is_cut_short_writes_nothing(pack, tmp_path, suffix):
+    frames = np.random.default_rng(0).integers(0, 255, (30, 32, 48, 3), np.uint8)
+    path = write_video(tmp_path / f"a{suffix}", frames)
+    assert len(list(Footage(path))) == 30
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(rtifmt.CaptureError, match=r"cut short|damaged"):
+        zonal.relight(pack, path, tmp_path / "out", light=LIGHT)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_shorter_video_leaves_no_frames_of_a_longer_one(pack, tmp_path):
+    for count in (3, 2):
+        zonal.relight(
+            pack, write_video(tmp_path / "a.mp4", [PHOTO] * count), tmp_path / "out", light=LIGHT, force=True
+        )
+        (tmp_path / "out/notes.png").touch()
+    assert sorted(path.stem for path in (tmp_path / "out").iterdir()) == ["000000", "000001", "notes"]
 
 
 def test_the_commands_need_no_torch(random_pack, pack, tmp_path):

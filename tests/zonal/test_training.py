@@ -10,8 +10,8 @@ import torch
 
 import rtifmt
 from rtifmt import zonal
-from rtifmt.capture.coverage import sphere_points
 from rtifmt.capture.model import unit
+from rtifmt.capture.spirals import sphere_points
 from rtifmt.format import srgb
 from rtifmt.format.container import Container
 from rtifmt.format.zonal.header import PackHeader
@@ -86,7 +86,13 @@ def test_a_stopped_run_goes_on_to_the_same_pack(capture, tmp_path, monkeypatch):
         assert not (tmp_path / "a.nzp").exists()
     with pytest.raises(rtifmt.OutputError, match="other frames or settings"):
         zonal.train(capture, tmp_path / "a.nzp", preset, seed=1)
-    assert zonal.train(capture, tmp_path / "a.nzp", preset).resumed_steps == 1 + 6 + 3
+    damaged = bytearray((tmp_path / "a.nzp.checkpoint").read_bytes())
+    damaged[len(damaged) // 2 : len(damaged) // 2 + 2000] = bytes(2000)
+    (tmp_path / "b.nzp.checkpoint").write_bytes(damaged)
+    with pytest.raises(rtifmt.OutputError, match="damaged"):
+        zonal.train(capture, tmp_path / "b.nzp", preset)
+    moved = shutil.copytree(capture, tmp_path / "moved", copy_function=shutil.copyfile)
+    assert zonal.train(moved, tmp_path / "a.nzp", preset).resumed_steps == 1 + 6 + 3
     assert (tmp_path / "a.nzp").read_bytes() == (tmp_path / "whole.nzp").read_bytes()
 
 

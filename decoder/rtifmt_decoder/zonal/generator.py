@@ -59,10 +59,10 @@ class Generator:
         return Reference(height, width, padded, normalised, guide if len(parts) == 1 else None)
 
     @np.errstate(all="ignore")
-    def olat(self, reference: Reference, light: np.ndarray, threads: int) -> np.ndarray:
+    def olat(self, reference: Reference, light: np.ndarray, steps: int, threads: int) -> np.ndarray:
         """float32 [H, W, 3] in 0..1, under the unit vector `light`."""
         engine = NumbaEngine(self._layers, threads)
-        latents = self._sample(engine, reference.latents, light) * self._scale + self._mean
+        latents = self._sample(engine, reference.latents, light, steps) * self._scale + self._mean
         self._check_finite(latents)  # snapping would turn NaN into the first code
         if self._sampler.quantise:
             latents = np.stack([self._snapped(row) for row in latents.transpose(1, 0, 2)], axis=1)
@@ -85,7 +85,9 @@ class Generator:
         blurred = engine.doubled(Planes.of((rows[..., ::2] + rows[..., 1::2]) / 4))
         return latents.pixels, Guide(features, pixels - blurred.pixels)
 
-    def _sample(self, engine: NumbaEngine, reference: np.ndarray, light: np.ndarray) -> np.ndarray:
+    def _sample(
+        self, engine: NumbaEngine, reference: np.ndarray, light: np.ndarray, steps: int
+    ) -> np.ndarray:
         count, height, width = reference.shape
         state = Planes.of(np.concatenate([reference, reference, np.ones_like(reference[:1])]))
         terms = harmonics(light, self._network.light_terms, -1).tolist()
@@ -96,7 +98,7 @@ class Generator:
             return networks.denoise(engine, self._network, state, condition).pixels
 
         noise = self._noise[:, np.arange(height)[:, None] % NOISE_SIDE, np.arange(width) % NOISE_SIDE]
-        return networks.deblend(predict, self._sampler.temperature * noise, self._sampler.steps)
+        return networks.deblend(predict, self._sampler.temperature * noise, steps)
 
     def _snapped(self, latents: np.ndarray) -> np.ndarray:
         """The nearest codes to `latents` [D, N]. In float32 the two terms would cancel for large codes."""

@@ -50,6 +50,10 @@ class Pack:
         if share > _TOLERATED_SHARE:
             self._report(f"{share:.0%} of the map's light is outside the trained coverage, and is a guess")
 
+    def report_sphere(self, lights: np.ndarray) -> None:
+        if share := np.mean([not self.covers(light) for light in lights]):
+            self._report(f"{share:.0%} of the directions are outside the trained coverage, and are a guess")
+
     def _report(self, message: str) -> None:
         if self._warn:
             self._warn(message)

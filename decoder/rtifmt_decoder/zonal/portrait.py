@@ -7,11 +7,12 @@ import numpy as np
 import numpy.typing as npt
 
 from rtifmt.format import srgb
+from rtifmt.format.checks import check_count, check_number
 from rtifmt.format.errors import ArgumentError
 from rtifmt.format.grid import Box, ceil_div
 from rtifmt.format.light_basis import unit_light
 from rtifmt.format.threads import thread_map, usable_cores
-from rtifmt.format.zonal.header import MAX_FRAME_PIXELS
+from rtifmt.format.zonal.header import MAX_FRAME_PIXELS, MAX_STEPS
 from rtifmt_decoder import arguments
 from rtifmt_decoder.colours import PEAKS, rounding
 from rtifmt_decoder.environment import Environment
@@ -36,13 +37,17 @@ class Portrait:
         matte: np.ndarray | None = None,
         *,
         scale: float | None = None,
+        steps: int | None = None,
         threads: int | None = None,
     ) -> None:
         """`photo` is sRGB [H, W, 3], and `matte` [H, W] is white on the subject: uint8, uint16 or 0..1.
 
         `scale` is how many times larger the subject is than in the pack's frames. By default the photo is
-        taken to be framed as they were, along its shorter side.
+        taken to be framed as they were, along its shorter side. `steps` replaces the sampler's own number.
         """
+        if not isinstance(pack, Pack):
+            raise ArgumentError("the pack must come from zonal.open")
+        self._steps = check_count("steps", pack.header.sampler.steps if steps is None else steps, MAX_STEPS)
         self._pack, self._photo = pack, _as_integers("the photo", photo, 3)
         self._threads = arguments.check_threads(threads) or usable_cores()
         self.height, self.width, _ = self._photo.shape
@@ -50,6 +55,10 @@ class Portrait:
         if self._matte is not None and self._matte.shape[:2] != self._photo.shape[:2]:
             height, width, _ = self._matte.shape
             raise ArgumentError(f"the matte is {width}x{height}, but the photo is {self.width}x{self.height}")
+        if self._matte is not None:
+            # The networks have only ever seen the rig's dark background.
+            peak = PEAKS[self._matte.dtype]
+            self._photo[...] = (self._photo * self._matte.astype(np.uint32) + peak // 2) // peak
         self._small = resized(self._photo, *self._working_size(scale))
         self._reference = pack.generator.reference(self._small, self._threads)
 
@@ -99,14 +108,18 @@ class Portrait:
 
     def generate(self, light: np.ndarray, threads: int = 1) -> np.ndarray:
         """float32 [h, w, 3] under a unit `light`, at the pack's scale unless the photo is smaller."""
-        relit = self._pack.generator.olat(self._reference, light, threads)
+        relit = self._pack.generator.olat(self._reference, light, self._steps, threads)
         return relit if len(relit) <= self.height else resized(relit, self.width, self.height)
 
     def rows(self, relit: np.ndarray, rows: range, behind: np.ndarray | None = None) -> np.ndarray:
-        """float32 `rows` of the picture at the photo's size, from what `generate` gave."""
+        """float32 `rows` of the picture at the photo's size, from what `generate` gave, or its uint8."""
         part = slice(rows.start, rows.stop)
         same = relit.shape == self._photo.shape
-        strip = relit[part] if same else with_detail(relit, self._small, self._photo, rows)
+        strip = (
+            relit[part] / np.float32(PEAKS[relit.dtype])
+            if same
+            else with_detail(relit, self._small, self._photo, rows)
+        )
         if self._matte is None:
             return strip
         cover = self._matte[part] / np.float32(PEAKS[self._matte.dtype])
@@ -118,7 +131,7 @@ class Portrait:
             scale = min(self.width, self.height) / min(header.width, header.height)
             scale = 1 if 1 / _SAME_SCALE <= scale <= _SAME_SCALE else scale
         else:
-            scale = arguments.check_number("scale", scale, 1e-3, 1e3)
+            scale = check_number("scale", scale, 1e-3, 1e3)
         width, height = (max(round(side / scale), 1) for side in (self.width, self.height))
         if width * height > min(
             _MAX_FRAMES * max(header.width * header.height, 512**2), 2 * MAX_FRAME_PIXELS
@@ -153,7 +166,7 @@ class Portrait:
 
 
 def _gain(exposure: float) -> float:
-    return 2 ** arguments.check_number("exposure", exposure, -20, 20)
+    return 2 ** check_number("exposure", exposure, -20, 20)
 
 
 def _as_integers(name: str, array: object, channels: int) -> np.ndarray:

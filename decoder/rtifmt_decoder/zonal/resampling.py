@@ -4,6 +4,7 @@ import numpy as np
 import pyvips
 
 from rtifmt.format.jit import kernel
+from rtifmt_decoder.colours import PEAKS
 
 _DARK = 0.03
 """Keeps the ratio of two nearly black pixels near 1."""
@@ -22,19 +23,22 @@ def resized(picture: np.ndarray, width: int, height: int) -> np.ndarray:
 def with_detail(relit: np.ndarray, small: np.ndarray, photo: np.ndarray, rows: range) -> np.ndarray:
     """These `rows` of `relit`, enlarged to `photo`, times the detail that `small` lacks of `photo`.
 
-    `relit` and `small` are float32 [h, w, 3] in 0..1, and `photo` is integers [H, W, 3].
+    `small` is float32 [h, w, 3] in 0..1, `relit` that or uint8, and `photo` integers [H, W, 3].
     """
     out = np.empty((len(rows), *photo.shape[1:]), np.float32)
     places = (np.arange(photo.shape[1]) + 0.5) * small.shape[1] / photo.shape[1] - 0.5
     places = places.clip(0, small.shape[1] - 1)
     lefts, shares = places.astype(np.uint32), (places % 1).astype(np.float32)
-    _enlarge(relit, small, photo, 1 / np.iinfo(photo.dtype).max, rows.start, lefts, shares, out)
+    _enlarge(
+        relit, 1 / PEAKS[relit.dtype], small, photo, 1 / PEAKS[photo.dtype], rows.start, lefts, shares, out
+    )
     return out
 
 
 @kernel
 def _enlarge(
     relit: np.ndarray,
+    relit_unit: float,
     small: np.ndarray,
     photo: np.ndarray,
     unit: float,
@@ -52,7 +56,7 @@ def _enlarge(
         below = min(above + 1, height - 1)
         for x in range(width):
             for c in range(3):
-                lit[x, c] = relit[above, x, c] + t * (relit[below, x, c] - relit[above, x, c])
+                lit[x, c] = ((1 - t) * relit[above, x, c] + t * relit[below, x, c]) * relit_unit
                 plain[x, c] = small[above, x, c] + t * (small[below, x, c] - small[above, x, c]) + dark
         for x in range(len(lefts)):
             left, s = lefts[x], shares[x]

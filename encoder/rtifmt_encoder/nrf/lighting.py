@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from rtifmt.capture.model import Capture, unit
+from rtifmt.capture.spirals import spiral
 from rtifmt.format.light_basis import harmonics
 from rtifmt_encoder.nrf.interpolation import spacing
 from rtifmt_encoder.presets import Preset
@@ -41,10 +42,8 @@ class Lighting:
         if preset.hemispherical:
             z_low = max(z_low, 0.02)  # on the horizon, these harmonics lose the azimuth
         count = round(preset.between_lights * max(1 - z_low, 1)) if preset.between else 0
-        turns = np.arange(count) + 0.5
-        z = 1 - turns / (count - 0.5) * (1 - z_low)
-        azimuth, ring = turns * math.pi * (3 - math.sqrt(5)), np.sqrt(np.maximum(1 - z * z, 0))
-        between = torch.tensor(np.stack([ring * np.cos(azimuth), ring * np.sin(azimuth), z], 1)).float()
+        z = 1 - (np.arange(count) + 0.5) / (count - 0.5) * (1 - z_low)
+        between = torch.tensor(spiral(z, first=0.5)).float()
         gaps = torch.cdist(between, captured).min(1).values / spacing(captured)
         width, height = capture.photos.width, capture.photos.height
         zones = torch.cat([captured, between]).numpy()[None]

@@ -1,12 +1,11 @@
 """What can be chosen about a synthetic capture. Imports nothing heavy, so the CLI can show the defaults."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 from rtifmt.capture.lightfile import MAX_PHOTOS
+from rtifmt.format.checks import check_count, check_turns
 from rtifmt.format.errors import ArgumentError
 from rtifmt.format.output import PathLike
 
@@ -65,13 +64,10 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, (low, high) in _COUNTS.items():
-            value = getattr(self, name)
-            if not (isinstance(value, Integral) and low <= int(value) <= high):
-                raise ArgumentError(f"{name} must be a whole number from {low} to {high}; got {value!r}")
+            check_count(name, getattr(self, name), high, low)
         for name, most in (("relief", 10), ("exposure", 1000)):
             if not 0 < getattr(self, name) <= most:
                 raise ArgumentError(f"{name} must be above 0 and at most {most}; got {getattr(self, name)!r}")
-        if len(self.rotate) != 3 or not all(map(math.isfinite, self.rotate)):
-            raise ArgumentError(f"rotate must be three angles in degrees; got {self.rotate!r}")
+        check_turns(self.rotate)
         if self.depth not in (8, 16):
             raise ArgumentError(f"depth must be 8 or 16; got {self.depth!r}")

@@ -8,8 +8,9 @@ import numpy as np
 
 from rtifmt.extras import needs_extra
 from rtifmt.format.errors import ArgumentError, FormatError
+from rtifmt_encoder.assets import CLAY
 from rtifmt_encoder.synth.settings import MATERIALS, Settings
-from rtifmt_encoder.synth.surface import CLAY, Surface
+from rtifmt_encoder.synth.surface import Surface
 
 with needs_extra("synth", "rtifmt synth"):
     import mitsuba

@@ -1,6 +1,5 @@
 """A capture's frames at the size that is trained on, held on disk, and crops of them."""
 
-import itertools
 from dataclasses import dataclass
 from typing import BinaryIO, Self
 
@@ -41,17 +40,15 @@ class Frames:
         numbers = {photo: n for n, photo in enumerate([*(olat.photo for olat in olats), *full_on])}
         pictures = scratch_array(scratch, np.uint8, (len(numbers), size[1], size[0], 3))
         stops = _stops([_fitted(olat.photo, size) for olat in olats[:: len(olats) // 16 + 1]])
-        done = itertools.count(1)
 
         def store(photo: PhotoFile) -> np.ndarray:
             picture = _fitted(photo, size)
             if stops and numbers[photo] < len(olats):
                 picture = srgb.from_linear(srgb.to_linear(picture) * 2**stops).clip(0, 1)
             pictures[numbers[photo]] = np.rint(255 * picture)
-            advance(next(done) / len(numbers))
             return resized(picture, _GRID, _GRID).mean(axis=2).ravel()
 
-        brightness = np.array(thread_map(store, numbers))
+        brightness = np.array(thread_map(store, numbers, advance=advance))
         references = [[numbers[photo] for photo in olat.references] or [-1, -1] for olat in olats]
         return cls(pictures, np.array([olat.light for olat in olats]), np.array(references), brightness)
 

@@ -1,7 +1,7 @@
 """The loop that every stage of training shares, and the checkpoint that lets it go on after a kill."""
 
-import pickle
 import time
+import zipfile
 import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -35,10 +35,13 @@ class Session:
         self._stages: dict[str, Any] = {}
         if checkpoint.exists():
             try:
+                with zipfile.ZipFile(checkpoint) as archive:
+                    if archive.testzip():  # torch does not look at the checksums that it writes
+                        raise zipfile.BadZipFile
                 saved = torch.load(checkpoint, "cpu", weights_only=True)
                 its_job, self._stages = saved["job"], saved["stages"]
-            except (OSError, RuntimeError, EOFError, KeyError, TypeError, pickle.UnpicklingError) as error:
-                raise OutputError(f"{checkpoint} is not a checkpoint that can be read; delete it") from error
+            except Exception as error:  # torch has no error type of its own for a file that is not its own
+                raise OutputError(f"{checkpoint} is damaged, or not a checkpoint; delete it") from error
             if its_job != job:
                 raise OutputError(
                     f"{checkpoint} is from a run with other frames or settings; delete it to start afresh"

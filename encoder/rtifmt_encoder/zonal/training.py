@@ -10,12 +10,12 @@ import numpy as np
 import torch
 
 from rtifmt.capture.zonal.prepare import Prepared, prepare
+from rtifmt.format.checks import check_number
 from rtifmt.format.errors import ArgumentError, CaptureError
 from rtifmt.format.output import PathLike, check_output, new_file, scratch_file, writing
 from rtifmt.format.zonal.header import PackHeader
 from rtifmt.format.zonal.reader import NOISE_SIDE
 from rtifmt.format.zonal.writer import write_pack
-from rtifmt_decoder.arguments import check_number
 from rtifmt_encoder import vgg
 from rtifmt_encoder.devices import device_named
 from rtifmt_encoder.progress import Progress, Report

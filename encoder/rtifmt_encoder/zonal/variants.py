@@ -45,4 +45,4 @@ def variants(
 
 
 def _sampled(picture: np.ndarray, places: np.ndarray) -> np.ndarray:
-    return cv2.remap(picture, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(picture, places, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)

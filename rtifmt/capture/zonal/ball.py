@@ -23,7 +23,10 @@ def ball_lights(folder: Path) -> tuple[np.ndarray, tuple[str, ...]]:
         options = CaptureOptions()
     else:
         raise CaptureError(f"{folder} needs a {SPHERE_FILE} with the ball's X,Y,R in pixels, or an .lp file")
-    capture, photos = load_capture(folder, options), photos_in(folder)
+    try:
+        capture, photos = load_capture(folder, options), photos_in(folder)
+    except CaptureError as error:
+        raise CaptureError(str(error).replace("--sphere", f"{folder / SPHERE_FILE}:")) from error
     found = dict(zip(capture.names, upright_lights(capture.lights, read_header(photos[0])), strict=True))
     lights = np.array([found.get(path.name, np.zeros(3)) for path in photos])
     return lights, tuple(f"{folder}: {warning}" for warning in capture.warnings)

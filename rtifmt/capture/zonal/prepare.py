@@ -1,22 +1,24 @@
 """Finds a zonal capture's lights, and which of its OLAT frames can be paired with Full-On ones."""
 
 import hashlib
-import itertools
 import json
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rtifmt.capture.coverage import coverage_of, sphere_points
+from rtifmt.capture.coverage import coverage_of
 from rtifmt.capture.photofile import PhotoFile, read_header, reading
+from rtifmt.capture.spirals import sphere_points
 from rtifmt.capture.zonal.ball import ball_lights
 from rtifmt.capture.zonal.layout import THRESHOLD, Take, find_takes
+from rtifmt.capture.zonal.order import check_order, glance
 from rtifmt.capture.zonal.upright import read_upright, upright_size
-from rtifmt.format.errors import ArgumentError, CaptureError
+from rtifmt.format.checks import check_number
+from rtifmt.format.errors import CaptureError
 from rtifmt.format.output import PathLike, new_file
 from rtifmt.format.threads import thread_map
 
@@ -73,25 +75,16 @@ def prepare(
 
     Movements and the threshold are kept in its `pairs.json`, and used again while the frames stay the same.
     """
-    if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1e6):
-        raise ArgumentError(f"the threshold must be a number of pixels, 0 or more; got {threshold!r}")
     root = Path(capture)
     takes, saved = find_takes(root), _saved(root / PAIRS_FILE)
-    threshold = float(saved.get("threshold", THRESHOLD) if threshold is None else threshold)
+    threshold = check_number(
+        "the threshold", saved.get("threshold", THRESHOLD) if threshold is None else threshold, 0, 1e6
+    )
     balls = {ball: ball_lights(ball) for ball in dict.fromkeys(take.ball for take in takes)}
-    files, stamp, done = [_headers(take) for take in takes], _stamp(takes), itertools.count(1)
-
-    def measure(photos: list[PhotoFile]) -> list[float]:
-        from rtifmt.capture.zonal.motion import movements
-
-        found = [round(pixels, 2) for pixels in movements(map(read_upright, photos[::2]))]
-        if progress:
-            progress(next(done) / len(takes), "pairing")
-        return found
-
+    files, stamp = [_headers(take) for take in takes], _stamp(takes)
     moves = saved["movements"] if saved.get("frames") == stamp else None
     if moves is None or [2 * len(take) + 1 for take in moves] != [len(take) for take in files]:
-        moves = thread_map(measure, files)
+        moves = thread_map(_movements, files, advance=progress and (lambda done: progress(done, "pairing")))
     olats = tuple(
         Olat(
             photos[2 * i + 1], tuple(light), move, tuple(photos[2 * i : 2 * i + 3 : 2]) * (move <= threshold)
@@ -123,10 +116,30 @@ def _headers(take: Take) -> list[PhotoFile]:
     return [replace(photo, white_balance=photo.white_balance and first.white_balance) for photo in photos]
 
 
+def _movements(photos: list[PhotoFile]) -> list[float]:
+    from rtifmt.capture.zonal.motion import movements
+
+    glances = []
+
+    def full_on() -> Iterator[np.ndarray]:
+        for number, frame in enumerate(map(read_upright, photos)):
+            glances.append(glance(frame))
+            if number % 2 == 0:
+                yield frame
+
+    found = [round(pixels, 2) for pixels in movements(full_on())]
+    check_order([photo.path for photo in photos], np.array(glances))
+    return found
+
+
 def _stamp(takes: list[Take]) -> str:
-    with reading(takes[0].folder):
-        facts = [(path.parts[-4:], path.stat()) for take in takes for path in take.frames]
-    return _digest([(name, stat.st_size, stat.st_mtime_ns) for name, stat in facts])
+    """Of the frames' contents, so that it survives a copy to another disk."""
+
+    def checksum(path: Path) -> int:
+        with reading(path):
+            return zlib.crc32(path.read_bytes())
+
+    return _digest(thread_map(checksum, [path for take in takes for path in take.frames]))
 
 
 def _digest(value: object) -> str:

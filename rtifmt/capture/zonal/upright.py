@@ -1,30 +1,35 @@
 """Zonal frames and portraits as a person sees them: upright, and in sRGB."""
 
 import numpy as np
-import pyvips
 
-from rtifmt.capture.icc import Profile
-from rtifmt.capture.photofile import PhotoFile, read_whole, reading
+from rtifmt.capture import icc
+from rtifmt.capture.photofile import PhotoFile, read_bands, read_whole
 from rtifmt.format import srgb
+from rtifmt.format.errors import CaptureError
 
 _TURNS = {2: (0, True), 3: (2, False), 4: (2, True), 5: (3, True), 6: (3, False), 7: (1, True), 8: (1, False)}
 """For each EXIF orientation: quarter turns anticlockwise, and whether to mirror left and right after."""
 
 
-def read_upright(photo: PhotoFile) -> np.ndarray:
-    """uint8 or uint16 [H, W, 3]."""
-    samples = read_whole(photo)
+def read_upright(photo: PhotoFile, over_black: bool = True) -> np.ndarray:
+    """uint8 or uint16 [H, W, 3]. Unless `over_black`, transparent pixels keep their colour."""
+    samples = read_whole(photo) if over_black or not photo.alpha else read_bands(photo)[..., : photo.channels]
     if photo.white_balance is not None:
         samples = srgb.developed(np.linspace(0, 1, 1 << 16), 16)[samples]
-    elif not photo.profile.looks_like(Profile(None)):
-        with reading(photo.path):
-            names = ("b-w", "grey16") if photo.channels == 1 else ("srgb", "rgb16")
-            image = pyvips.Image.new_from_array(samples, interpretation=names[samples.itemsize - 1]).copy()
-            image.set_type(pyvips.GValue.blob_type, "icc-profile-data", photo.profile.data)
-            samples = image.icc_transform("srgb", embedded=True, intent="relative", depth=photo.depth).numpy()
-    turns, mirrored = _TURNS.get(photo.orientation, (0, False))
-    samples = np.rot90(samples, turns)[:, :: -1 if mirrored else 1]
+    elif photo.profile.data and not photo.profile.looks_like(icc.Profile(None)):
+        if icc.is_damaged(photo.profile.data):
+            raise CaptureError(f"the colour profile of {photo.path} is damaged")
+        samples = icc.in_srgb(samples, photo.profile.data)
+    samples = _turned(samples, photo)
     return np.ascontiguousarray(np.broadcast_to(samples, (*samples.shape[:2], 3)))
+
+
+def read_alpha(photo: PhotoFile) -> np.ndarray | None:
+    """[H, W], or None if the picture is opaque."""
+    if not photo.alpha:
+        return None
+    alpha = _turned(read_bands(photo)[..., photo.channels], photo)
+    return None if alpha.min() == np.iinfo(alpha.dtype).max else alpha
 
 
 def upright_size(photo: PhotoFile) -> tuple[int, int]:
@@ -39,3 +44,8 @@ def upright_lights(lights: np.ndarray, photo: PhotoFile) -> np.ndarray:
     for _ in range(turns):
         x, y = -y, x
     return np.stack([-x if mirrored else x, y, z], axis=1)
+
+
+def _turned(samples: np.ndarray, photo: PhotoFile) -> np.ndarray:
+    turns, mirrored = _TURNS.get(photo.orientation, (0, False))
+    return np.rot90(samples, turns)[:, :: -1 if mirrored else 1]

@@ -27,6 +27,6 @@ def command(pack: Path, photo: Path, out: Path, force: bool, **options: Any) -> 
     """Turn one photo into an ordinary .nrti, lit from any side."""
     check_output(out, force)
     bake = zonal.bake
-    with progress_bar() as (progress, _):
-        summary = bake(pack, photo, out, force=force, progress=progress, **options)
+    with progress_bar() as (progress, warn):
+        summary = bake(zonal.open(pack, warn), photo, out, force=force, progress=progress, **options)
     echo_summary(summary)

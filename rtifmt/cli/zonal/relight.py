@@ -31,7 +31,8 @@ scale_option = click.option(
 @matte_option
 @click.option("--exposure", default=0.0, help="Stops brighter, or darker if negative.")
 @scale_option
-@click.option("--fps", type=float, help="Of a video that is written.  [default: the source's, or 25]")
+@click.option("--steps", type=int, help="Of the sampler; fewer are quicker.  [default: the pack's]")
+@click.option("--fps", type=float, help="Of a video that is written.  [default: the source's, or 20]")
 @click.option("--threads", type=int, help="[default: one a core]")
 @click.option("--force", is_flag=True, help="Replace OUT if it exists.")
 def command(pack: Path, photo: Path, out: Path, **options: Any) -> None:

@@ -11,6 +11,7 @@ KIND = "zonal"
 STRIDE = 8
 """Pixels to a latent, each way."""
 MAX_WIDTH = 512
+MAX_STEPS = 256
 MAX_SIDE = 8192
 MAX_FRAME_PIXELS = 1 << 24
 MAX_LATENT_VALUES = 1 << 25
@@ -98,7 +99,7 @@ class PackHeader:
                 light_terms=integer("light_terms", 1, 64),
             ),
             sampler=Sampler(
-                steps=integer("steps", 1, 256),
+                steps=integer("steps", 1, MAX_STEPS),
                 temperature=fields.number(get("temperature"), "temperature", 0, 1),
                 quantise=fields.typed(get("quantise"), "quantise", bool),
             ),

@@ -29,7 +29,11 @@ export class RtiViewer extends HTMLElement {
     };
     this.#controls = new Controls(this.attachShadow({ mode: "open" }), {
       change: (view) => (this.view = view),
-      nudgeLight: (dx, dy) => (this.view = { light: lightAt(this.#look.light[0] + dx, this.#look.light[1] + dy) }),
+      placeLight: (x, y) => (this.view = { light: lightAt(x, y, this.#look.light[2] < 0) }),
+      nudgeLight: (dx, dy, flip = false) => {
+        const [x, y, z] = this.#look.light;
+        this.view = { light: lightAt(x + dx, y + dy, z < 0 !== flip) };
+      },
       pan: withCamera((camera, dx, dy) => camera.pan(dx, dy)),
       zoom: withCamera((camera, factor, x, y) => camera.zoomBy(factor, x, y)),
       fit: withCamera((camera) => camera.fit()),

@@ -18,8 +18,10 @@ export function changeLook(look, { light, mode, settings }) {
   return { light: areNumbers(direction, 3) ? direction : look.light, mode, settings: Object.fromEntries(values) };
 }
 
-/** The light in front of the subject that is seen at (x, y) of the unit disc, or at its rim. */
-export function lightAt(x, y) {
+/** The light that is seen at (x, y) of the unit disc, or at its rim, in front of the subject or `behind` it. */
+export function lightAt(x, y, behind) {
   const outside = Math.max(Math.hypot(x, y), 1);
-  return [x / outside, y / outside, Math.sqrt(Math.max(1 - x * x - y * y, 0))];
+  const z = Math.sqrt(Math.max(1 - x * x - y * y, 0));
+  // At the rim, the sign of z must still say which side the light is on.
+  return [x / outside, y / outside, behind ? -Math.max(z, 0.001) : z];
 }

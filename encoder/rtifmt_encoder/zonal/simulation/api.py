@@ -1,6 +1,5 @@
 """Writes a simulated capture, in the layout of a real one."""
 
-import itertools
 import math
 import shutil
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ import numpy as np
 
 from rtifmt.capture.zonal.layout import BALL, SPHERE_FILE, TAKES
 from rtifmt.format import srgb
-from rtifmt.format.errors import OutputError
+from rtifmt.format.errors import ArgumentError, OutputError
 from rtifmt.format.output import PathLike, writing
 from rtifmt.format.threads import thread_map
 from rtifmt.interop.pictures import save_picture
@@ -37,6 +36,8 @@ def simulate(
     progress: Report | None = None,
 ) -> int:
     """Photograph `mesh` (.obj, .ply or .glb) into the folder `out`, and return the number of frames."""
+    if not isinstance(settings, Simulation | None):
+        raise ArgumentError("the settings must be a zonal.Simulation")
     settings, root = settings or Simulation(), Path(out)
     _check_folder(root, force)
     sitter, rng = Sitter(Path(mesh), settings), np.random.default_rng(settings.seed)
@@ -48,15 +49,14 @@ def simulate(
             for camera in rig.group_of(facing) if settings.all_cameras else [facing]:
                 takes.append((root / TAKES / f"expression{number + 1}" / facing / camera, poses))
     with writing(root):
-        for name in (BALL, TAKES):
-            if (root / name).exists():
-                shutil.rmtree(root / name)
+        for camera in rig.CAMERAS:
+            for earlier in [*root.glob(f"{BALL}/{camera}"), *root.glob(f"{TAKES}/expression[0-9]*/{camera}")]:
+                shutil.rmtree(earlier)
         root.mkdir(parents=True, exist_ok=True)
         (root / _MARK).write_text(f"Rendered by rtifmt zonal simulate, with seed {settings.seed}.\n")
         for folder, _ in takes:
             folder.mkdir(parents=True)
     frames = [(folder, number, pose) for folder, poses in takes for number, pose in enumerate(poses)]
-    advance, done = Progress({"rendering": 1}, progress).stage("rendering"), itertools.count(1)
 
     def photograph(frame: tuple[Path, int, Pose]) -> None:
         folder, number, pose = frame
@@ -67,9 +67,8 @@ def simulate(
         else:
             linear = FULL_ON_EXPOSURE * sitting.lit(lights)
         save_picture(folder / f"{number:02}.png", srgb.developed(linear))
-        advance(next(done) / len(frames))
 
-    thread_map(photograph, frames)
+    thread_map(photograph, frames, advance=Progress({"rendering": 1}, progress).stage("rendering"))
     # Last, so that a run that is stopped leaves nothing that passes for a capture.
     thread_map(lambda camera: _write_ball(root / BALL / camera), {folder.name for folder, _ in takes})
     return len(frames)

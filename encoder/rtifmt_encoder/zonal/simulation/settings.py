@@ -1,10 +1,8 @@
 """What can be chosen about a simulated capture. Imports nothing heavy, so the CLI can show the defaults."""
 
-import math
 from dataclasses import dataclass
-from numbers import Integral, Real
 
-from rtifmt.format.errors import ArgumentError
+from rtifmt.format.checks import check_count, check_number, check_turns
 from rtifmt.format.output import PathLike
 
 _COUNTS = {"size": (32, 4096), "expressions": (1, 100), "facings": (1, 11), "seed": (0, 2**31 - 1)}
@@ -33,12 +31,7 @@ class Simulation:
 
     def __post_init__(self) -> None:
         for name, (low, high) in _COUNTS.items():
-            value = getattr(self, name)
-            if not (isinstance(value, Integral) and low <= int(value) <= high):
-                raise ArgumentError(f"{name} must be a whole number from {low} to {high}; got {value!r}")
-        for name, least, most in (("zoom", 0.25, 4), ("wobble", 0, self.size / 8)):
-            value = getattr(self, name)
-            if not (isinstance(value, Real) and least <= float(value) <= most):
-                raise ArgumentError(f"{name} must be a number from {least:g} to {most:g}; got {value!r}")
-        if len(self.rotate) != 3 or not all(map(math.isfinite, self.rotate)):
-            raise ArgumentError(f"rotate must be three angles in degrees; got {self.rotate!r}")
+            check_count(name, getattr(self, name), high, low)
+        check_number("zoom", self.zoom, 0.25, 4)
+        check_number("wobble", self.wobble, 0, self.size / 8)
+        check_turns(self.rotate)

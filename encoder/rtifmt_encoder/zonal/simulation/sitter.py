@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from rtifmt.format import srgb
 from rtifmt.format.errors import ArgumentError
-from rtifmt_encoder.synth.surface import CLAY, read_mesh, read_picture
+from rtifmt_encoder.assets import CLAY, read_mesh, read_picture
 from rtifmt_encoder.zonal.simulation import raster
 from rtifmt_encoder.zonal.simulation.settings import Simulation
 
@@ -35,7 +35,7 @@ class Pose:
 class Sitter:
     def __init__(self, path: Path, settings: Simulation) -> None:
         paths = settings.albedo, settings.normal_map
-        mesh = read_mesh(path, settings.rotate, textured=any(paths))
+        mesh = read_mesh(path, settings.rotate, "zonal", textured=any(paths))
         self.size, self._faces = settings.size, np.asarray(mesh.faces, np.int32)
         low, high = mesh.bounds
         scale = 2 * _FILL * settings.zoom / (high - low)[:2].max()

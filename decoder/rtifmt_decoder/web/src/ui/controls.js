@@ -25,12 +25,13 @@ export class Controls {
     shadow.innerHTML = TEMPLATE;
     const parts = (this.parts = Object.fromEntries([...shadow.querySelectorAll("[id]")].map((part) => [part.id, part])));
     this.actions = actions;
-    this.ball = new LightBall(parts.ball, (light) => actions.change({ light }));
+    this.ball = new LightBall(parts.ball, actions.placeLight);
     watchGestures(parts.stage, { ...actions, dragPans: () => parts.root.classList.contains("panning") });
 
     const clicks = {
       light: () => this.#setPanning(false),
       move: () => this.#setPanning(true),
+      rear: () => actions.nudgeLight(0, 0, true),
       in: () => actions.zoom(ZOOM_STEP),
       out: () => actions.zoom(1 / ZOOM_STEP),
       fit: actions.fit,
@@ -81,16 +82,18 @@ export class Controls {
       ...header.metadata,
       ["Pixels", `${width} × ${height}`],
       mm && ["Size", `${[width, height].map((side) => Number((side * mm).toPrecision(3))).join(" × ")} mm`],
-      lights.length && ["Lights", `${lights.length} photographed`],
+      lights.length && ["Lights", `${lights.length}`],
     ];
     const row = ([name, value]) => [make("dt", {}, name), make("dd", { dir: "auto" }, value)];
     parts.facts.replaceChildren(...facts.filter(Boolean).flatMap(row));
     this.ball.showCaptured(lights);
+    parts.root.classList.toggle("backlit", lights.some(([, , z]) => z < -0.1));
   }
 
   showLook({ light, mode, settings }) {
     const { parts } = this;
     this.ball.showLight(light);
+    parts.rear.setAttribute("aria-pressed", light[2] < 0);
     if (mode !== this.#mode) {
       this.#mode = mode;
       parts.root.classList.toggle("enhanced", mode !== "plain");

@@ -1,13 +1,12 @@
 // A sphere seen from the camera, with the light and the captured lights on it.
-import { lightAt } from "../look.js";
 import { fromCentre } from "./gestures.js";
 
 export class LightBall {
-  constructor(ball, setLight) {
+  constructor(ball, placeLight) {
     this.ball = ball;
     const point = (event) => {
       const { x, y, radius } = fromCentre(event, ball);
-      setLight(lightAt(x / radius, -y / radius));
+      placeLight(x / radius, -y / radius);
     };
     ball.onpointerdown = (event) => {
       ball.setPointerCapture(event.pointerId);
@@ -22,7 +21,8 @@ export class LightBall {
     this.ball.querySelector("#behind").setAttribute("d", dots(lights.filter(([, , z]) => z < 0)));
   }
 
-  showLight([x, y]) {
+  showLight([x, y, z]) {
+    this.ball.classList.toggle("rear", z < 0);
     this.ball.style.setProperty("--x", `${50 + 50 * x}%`);
     this.ball.style.setProperty("--y", `${50 - 50 * y}%`);
   }
