@@ -98,7 +98,10 @@ def is_damaged(data: bytes) -> bool:
     """
     if data[16:20] not in _CURVE_TAGS:
         return False
-    count = int.from_bytes(data[128:132])
+    # libpng's readers ignore a profile for either fault, though LittleCMS lets it pass.
+    intent, count = int.from_bytes(data[64:68]), int.from_bytes(data[128:132])
+    if intent >= 0xFFFF:
+        return True
     if len(data) < 132 + 12 * count or any(
         start + size > len(data) for start, size in struct.iter_unpack(">4xII", data[132 : 132 + 12 * count])
     ):

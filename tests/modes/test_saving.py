@@ -95,7 +95,8 @@ def test_a_gif_loops_at_its_rate_in_srgb(tmp_path, p3):
 @pytest.mark.parametrize("name", ["a.png", "a.gif", "a.webp", "a.mp4"])
 def test_a_damaged_profile_is_refused(tmp_path, name, p3):
     save, content = (save_picture, FRAMES[0]) if name == "a.png" else (save_animation, FRAMES)
-    for icc in (bytes(16) + b"RGB " + bytes(9), p3[:150], p3[:12] + b"link" + p3[16:], p3[:-4]):
+    edits = [p3[:at] + b"link" + p3[at + 4 :] for at in (12, 64)]  # the class, and the rendering intent
+    for icc in (bytes(16) + b"RGB " + bytes(9), p3[:150], p3[:-4], *edits):
         with pytest.raises(rtifmt.FormatError, match="colour profile is damaged"):
             save(tmp_path / name, content, icc=icc)
     assert not list(tmp_path.iterdir())
