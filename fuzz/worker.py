@@ -69,6 +69,7 @@ def main(name: str, work: Path, seconds: int, scratch: Path) -> None:
         "max_total_time": seconds,
         "max_len": 1 << 17,
         "timeout": 120,
+        "report_slow_units": 120,  # its clock counts waits for the disk and for a core
         "rss_limit_mb": 4096,
         "print_final_stats": 1,
         "cross_over": 0,
