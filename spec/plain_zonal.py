@@ -72,7 +72,7 @@ def check_whole(data: bytes) -> None:
 
 
 def read_chunk(chunk: Chunk, shapes: dict[str, list[int]]) -> Tensors:
-    limit = 2**18 + 2 * sum(map(math.prod, shapes.values()))
+    limit = 2**12 + 2 * sum(map(math.prod, shapes.values()))
     must(chunk[1] <= limit and len(chunk[0]) <= 2 * limit, "a chunk's raw or stored size")
     tensors = read_tensors(chunk, {name: ("F16", shape) for name, shape in shapes.items()})
     must(all(np.isfinite(tensor).all() for tensor in tensors.values()), "a value is not finite")

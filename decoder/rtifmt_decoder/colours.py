@@ -14,7 +14,8 @@ def rounding(out: np.ndarray) -> float:
 
 def tinted(lightness: np.ndarray, tints: np.ndarray) -> np.ndarray:
     """float32 [rows, 3, columns] from `lightness` [rows, 1, columns] and `tints` [3, rows, columns]."""
-    return np.ascontiguousarray(lightness + (1 - np.abs(2 * lightness - 1)) * tints.swapaxes(0, 1))
+    colours = np.ascontiguousarray(lightness + (1 - np.abs(2 * lightness - 1)) * tints.swapaxes(0, 1))
+    return np.clip(colours, 0, 1, out=colours)
 
 
 @kernel

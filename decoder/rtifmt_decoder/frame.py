@@ -28,18 +28,29 @@ def kernel_layout(
 
 
 class Network:
-    """A level's weights as float32 [terms, everything], so that a frame is one product."""
+    """A level's weights as float32. Padding every layer to the most terms could take 64 times the memory."""
 
-    def __init__(self, layers: Sequence[LayerWeights], terms: int) -> None:
-        columns, shapes = [], []
-        inputs = _round_up(len(layers[0].input_scales), 2)
+    def __init__(self, layers: Sequence[LayerWeights]) -> None:
+        self._layers: list[tuple[np.ndarray, np.ndarray]] = []
+        shapes, inputs = [], _round_up(len(layers[0].input_scales), 2)
         for layer in layers:
-            outputs = _round_up(layer.integers.shape[1], GROUP)
-            columns.append(kernel_layout(layer.weights(), layer.biases, outputs, inputs, terms))
+            terms, used, _ = layer.integers.shape
+            outputs = _round_up(used, GROUP)
+            weights = kernel_layout(layer.weights(), layer.biases[:0], outputs, inputs, terms)
+            biases = np.pad(layer.biases.astype(np.float32), ((0, 0), (0, outputs - used)))
+            self._layers.append((weights, biases.reshape(len(biases), -1, GROUP)))
             shapes.append((inputs, outputs))
             inputs = outputs
-        self.expansion = np.concatenate(columns, axis=1)
         self.shapes = np.array(shapes, np.int64)
+
+    def under(self, basis: np.ndarray) -> np.ndarray:
+        """Each layer in `kernel_layout`, summed over the harmonics `basis`, one after the other."""
+        parts = []
+        for weights, biases in self._layers:  # not BLAS, which brings its own threads
+            part = np.einsum("t,tw->w", basis[: len(weights)], weights).reshape(biases.shape[1], -1)
+            part[:, :GROUP] = np.einsum("t,tgo->go", basis[: len(biases)], biases)
+            parts.append(part.ravel())
+        return np.concatenate(parts)
 
 
 class Frame:
@@ -47,9 +58,7 @@ class Frame:
         """`exact` rules out fixed point, for output finer than 8 bits."""
         architecture = header.architecture
         basis = harmonics(light, architecture.terms, architecture.z0, header.z_low).astype(np.float32)
-        self._weights = np.einsum(
-            "t,tw->w", basis, network.expansion
-        )  # not BLAS, which brings its own threads
+        self._weights = network.under(basis)
         self._shapes = network.shapes
         self._outputs = architecture.layers[-1].outputs
         self._elu = architecture.activation == "elu"

@@ -14,7 +14,7 @@ from rtifmt_decoder.kept_planes import KeptPlanes
 from rtifmt_decoder.vector_kernels import BLOCK
 
 _LEAST_PLANES_BYTES = 64 << 20
-_LEAD = 2
+_PLANNED_TILES, _LEAD = 512, 2
 _JOB_PIXELS = 1 << 16
 """A job's outputs stay in the L2 cache until they are stored."""
 
@@ -52,14 +52,20 @@ class Relighter:
 
         # Cached tiles go first, before anything can push them out.
         tiles = sorted(self._grid.covering(level, box), key=lambda t: (t not in self._inputs, t.z_order))
+        for first in range(0, len(tiles), _PLANNED_TILES):
+            jobs = self._jobs(tiles[first : first + _PLANNED_TILES], box)
+            small = box.width * box.height <= _JOB_PIXELS and jobs[0][0].level == level
+            thread_map(job, jobs, 1 if small else threads)
+
+    def _jobs(self, tiles: list[Tile], box: Box) -> list[tuple[Tile, Box]]:
+        """Coarser tiles are jobs too, a little early, or all threads would wait while one decodes each."""
         jobs: list[tuple[Tile, Box]] = []
         planned: set[Tile] = set()
         for n, tile in enumerate(tiles):
-            # Coarser tiles are jobs too, a little early, or all threads would wait while one decodes each.
             for coming in tiles[n + _LEAD if n else 0 : n + _LEAD + 1]:
                 jobs += () if coming in self._inputs else self._planes.missing_under(coming, planned)
             jobs += [(tile, part) for part in _bands(self._grid.box(tile).overlap(box))]
-        thread_map(job, jobs, threads if planned or box.width * box.height > _JOB_PIXELS else 1)
+        return jobs
 
     def render_enlarged(self, light: np.ndarray, box: Box, out: np.ndarray, threads: int | None) -> None:
         """The pixels `box` of level 0, sampled as finely as `out` is large, with latents interpolated."""
@@ -81,7 +87,7 @@ class Relighter:
 
     def _frame(self, light: np.ndarray, level: int, out: np.ndarray) -> Frame:
         if level not in self._networks:
-            self._networks[level] = Network(self._reader.network(level), self._header.architecture.terms)
+            self._networks[level] = Network(self._reader.network(level))
         return Frame(self._header, self._networks[level], light, exact=out.dtype != np.uint8)
 
     def _shade(self, frame: Frame, inputs: Inputs, held: Box, part: Box, view: Box, out: np.ndarray) -> None:

@@ -131,7 +131,8 @@ _fixed_relu = _layer(_I32, _dot_add, _relu_pairs)
 @subroutine
 def _exp(x: Scalar) -> Scalar:
     """e^x within 2e-5 relative, for x clipped to -16..16, in operations that vectorise."""
-    t = min(max(x, np.float32(-16)), np.float32(16)) * np.float32(1 / 16)
+    # Huge weights can overflow to NaN, which `max` would let through.
+    t = min(x if x > np.float32(-16) else np.float32(-16), np.float32(16)) * np.float32(1 / 16)
     p = np.float32(1 / 40320) * t + np.float32(1 / 5040)
     p = ((p * t + np.float32(1 / 720)) * t + np.float32(1 / 120)) * t + np.float32(1 / 24)
     p = (((p * t + np.float32(1 / 6)) * t + np.float32(1 / 2)) * t + np.float32(1)) * t + np.float32(1)

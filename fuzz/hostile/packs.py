@@ -99,7 +99,7 @@ def _padded_json() -> bytes:
     def padded(chunk: Chunk) -> Chunk:
         raw = zstandard.decompress(chunk.stored)
         end = 8 + int.from_bytes(raw[:8], "little")
-        text = raw[8:end].replace(b'"dtype"', b'"x":[' + b"[[[[[[[[0]]]]]]]]," * 7200 + b'0],"dtype"', 1)
+        text = raw[8:end].replace(b'"dtype"', b'"x":[' + b"[[[[[[[[0]]]]]]]]," * 200 + b'0],"dtype"', 1)
         raw = len(text).to_bytes(8, "little") + text + raw[end:]
         return Chunk(chunk.tag, zstandard.compress(raw), len(raw))
 

@@ -5,11 +5,14 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
+import zstandard
 
 import rtifmt
 from fuzz.mutation import Mutator
-from fuzz.sealed import mutate_sealed
-from rtifmt.format.container import Container
+from fuzz.sealed import mutate_sealed, seal, unseal
+from rtifmt.format import tensors
+from rtifmt.format.container import Container, compress
 from rtifmt.format.describe import describe
 from rtifmt.format.reader import Reader
 from rtifmt_decoder.image import Image
@@ -27,7 +30,16 @@ def seeds(folder: Path) -> list[bytes]:
         header_for(6, 11, latents=2, hidden=(4, 3), color="luminance", activation="elu", squared=True),
         header_for(133, 3, latents=3, hidden=(5,), networks=2, depth=16),
     ]
-    return [random_file(header) for header in headers]
+    deep = [header_for(5, 4, hidden=(4,) * 7, color="luminance", activation=a) for a in ("relu", "elu")]
+    return [*map(random_file, headers), *(_overflowing(random_file(header)) for header in deep)]
+
+
+def _overflowing(data: bytes) -> bytes:
+    """The largest scales that are valid, whose products pass float32."""
+    header, (network, *tiles) = unseal(data)
+    named = safetensors.numpy.load(zstandard.decompress(network.stored))
+    named |= {name: np.full_like(array, 1e6) for name, array in named.items() if name[0] in "ts"}
+    return seal(header, [compress(network.tag, tensors.pack(named)), *tiles])
 
 
 def mutate(data: bytes, mutator: Mutator) -> bytes:

@@ -8,6 +8,7 @@ import click
 
 from rtifmt.capture.options import CaptureOptions
 from rtifmt.cli.capture_options import capture_options
+from rtifmt.cli.text import printable
 from rtifmt.format.output import check_output, new_file
 
 _SUSPECTS_FOUND = 3
@@ -42,6 +43,8 @@ def command(
     if plot is not None:
         with new_file(plot, force) as file:
             file.write(coverage_plot(capture.lights, capture.names, report.coverage, report.suspects))
-    click.echo(json.dumps(report.as_json(), indent=2) if as_json else "\n".join(report.lines()))
+    click.echo(
+        json.dumps(report.as_json(), indent=2) if as_json else "\n".join(map(printable, report.lines()))
+    )
     if report.suspects:
         sys.exit(_SUSPECTS_FOUND)

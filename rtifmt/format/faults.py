@@ -1,11 +1,13 @@
 """Checks every chunk of a container, and goes on past those that fail."""
 
 from collections.abc import Callable, Collection, Iterable
-from functools import partial
+from itertools import chain, islice
 
 from rtifmt.format.container import Container
 from rtifmt.format.errors import FormatError
 from rtifmt.format.threads import thread_map
+
+MAX_FAULTS = 1000
 
 Check = Callable[[], object]
 
@@ -14,15 +16,21 @@ def faults_of(container: Container, checks: Iterable[Check], known: Collection[s
     """`checks` read the chunks with `known` tags. Of the others only the checksum is tested."""
     if cut_short := _fault_of(container.check_whole):
         return [cut_short]
-    others: Iterable[Check] = (
-        partial(container.stored, entry, f"the chunk {entry.tag}") for entry in container.skippable(known)
+    pending = iter(checks)
+    batches = iter(lambda: list(islice(pending, MAX_FAULTS)), [])
+    results = chain(
+        chain.from_iterable(thread_map(_fault_of, batch) for batch in batches),
+        (_fault_of(container.stored, e, f"the chunk {e.tag}") for e in container.skippable(known)),
     )
-    return [fault for fault in thread_map(_fault_of, [*checks, *others]) if fault]
+    faults = list(islice(filter(None, results), MAX_FAULTS + 1))
+    if len(faults) > MAX_FAULTS:
+        faults[-1] = container.error(f"it has more than {MAX_FAULTS} faults, and the rest are not listed")
+    return faults
 
 
-def _fault_of(check: Check) -> FormatError | None:
+def _fault_of(check: Callable[..., object], *arguments: object) -> FormatError | None:
     try:
-        check()
+        check(*arguments)
     except FormatError as error:
         return FormatError(str(error))  # without the traceback, which would keep the chunk's arrays alive
     return None

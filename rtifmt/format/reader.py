@@ -1,7 +1,7 @@
 """An open `.nrti` file: its checked header, and its chunks on demand."""
 
-from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from rtifmt.format.container import Container
@@ -59,8 +59,6 @@ class Reader:
 
     def faults(self) -> list[FormatError]:
         """Decode every chunk, and return what is wrong with each one that fails."""
-        checks: list[Callable[[], object]] = [
-            *(partial(self.network, level) for level in reversed(range(self.header.networks))),
-            *(partial(self.bands, tile) for tile in self.grid.tiles()),
-        ]
-        return faults_of(self.container, checks, self._entries)
+        networks = (partial(self.network, level) for level in reversed(range(self.header.networks)))
+        tiles = (partial(self.bands, tile) for tile in self.grid.tiles())
+        return faults_of(self.container, chain(networks, tiles), self._entries)

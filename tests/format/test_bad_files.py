@@ -1,6 +1,7 @@
 """Damaged and hostile files give an error that names the cause, never a wrong picture."""
 
 import io
+import itertools
 import tracemalloc
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ import zstandard
 import rtifmt
 from fuzz.hostile import nrti as hostile
 from fuzz.sealed import seal
-from rtifmt.format import container, writer
+from rtifmt.format import container, faults, writer
 from rtifmt.format.container import Chunk, Container
 from rtifmt.format.reader import Reader
 from tests.random_files import header_for, random_file
@@ -136,6 +137,20 @@ def test_unknown_keys_stay_packed():
         assert tracemalloc.get_traced_memory()[1] < 16 * len(data)
     finally:
         tracemalloc.stop()
+
+
+def test_faults_are_listed_in_order_up_to_a_limit(monkeypatch):
+    header, chunks = parts_of(SMALL)
+    opened = Container(assembled(header, [*chunks, container.compress("note", b"hello")])[:-1] + b"?")
+
+    def fail():
+        raise opened.error("first")
+
+    first, second = faults.faults_of(opened, [int, fail], ["NETW", "TILE"])
+    assert "first" in str(first) and "the chunk note is damaged" in str(second)
+    monkeypatch.setattr(faults, "MAX_FAULTS", 3)
+    *listed, last = faults.faults_of(opened, itertools.repeat(fail), [])
+    assert len(listed) == 3 and "more than 3 faults" in str(last)
 
 
 @pytest.mark.parametrize(("width", "height"), [(40_000, 25_000), (100_000, 100_000)])

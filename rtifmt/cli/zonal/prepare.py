@@ -34,7 +34,7 @@ def command(capture: Path, threshold: float | None) -> None:
 def rows_of(capture: "Prepared") -> dict[str, str]:
     count, (front, back) = len(capture.olats), capture.coverage()
     return {
-        "OLATs": f"{count}, in {capture.takes} takes",
+        "OLATs": f"{count}, in {capture.takes} take{'s' * (capture.takes > 1)}",
         "Paired": f"{capture.paired} ({capture.paired / count:.0%}) move at most {capture.threshold:g} "
         f"pixels; {count - capture.paired} stay unpaired",
         "Coverage": f"{front:.0%} of the front and {back:.0%} of the back lie within {capture.reach:.0f} "

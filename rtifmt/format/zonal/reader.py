@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 CODE_TAG, LAYER_TAG = "CODE", "LAYR"
 NOISE_SIDE = 32
 MAX_WEIGHTS = 48 << 20
+_JSON_BYTES = 1 << 12
 
 Tensors = Mapping[str, "np.ndarray"]
 
@@ -69,7 +70,7 @@ class PackReader:
 
         from rtifmt.format import tensors
 
-        most = 2 * sum(map(math.prod, shapes.values())) + 2 * tensors.MAX_JSON_BYTES
+        most = 2 * sum(map(math.prod, shapes.values())) + _JSON_BYTES
         raw = self.container.read(entry, what, most)
         try:
             return tensors.unpack(raw, {name: ((np.float16,), shape) for name, shape in shapes.items()})
