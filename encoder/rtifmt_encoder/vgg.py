@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 from torch.nn import functional
@@ -13,7 +14,7 @@ from rtifmt.format.errors import MissingExtraError
 BACKBONE = "timm/vgg16.tv_in1k"
 _CONVOLUTIONS = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))
 """Their numbers in the backbone's `features`, block by block."""
-_IMAGENET_MEAN, _IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_IMAGENET_MEAN_AND_DEVIATION = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 
 Blocks = Sequence[Sequence[tuple[Tensor, Tensor]]]
 """Each convolution's float32 weights [outputs, inputs, 3, 3] and biases [outputs]."""
@@ -21,7 +22,7 @@ Blocks = Sequence[Sequence[tuple[Tensor, Tensor]]]
 
 def features(blocks: Blocks, pictures: Tensor) -> Iterator[Tensor]:
     """[N, channels, h, w] after each block, for `pictures` [N, 3, H, W] in 0..1."""
-    mean, deviation = pictures.new_tensor([_IMAGENET_MEAN, _IMAGENET_DEVIATION])[..., None, None]
+    mean, deviation = _IMAGENET_MEAN_AND_DEVIATION.to(pictures.device)[..., None, None]
     values = (pictures - mean) / deviation
     for level, block in enumerate(blocks):
         if level:

@@ -5,11 +5,8 @@ import pytest
 
 from tests.modes.matte_file import DOME
 from tests.random_files import header_for, random_file
-from tests.web.driver import Viewer
+from tests.web.driver import ARGUMENTS, Viewer
 from tests.web.host import Host, running
-
-# WebGL runs in software, which is too slow to compose the page as well.
-_ARGUMENTS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-gpu-compositing"]
 
 
 @pytest.fixture(scope="session")
@@ -29,7 +26,7 @@ def context(require):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=_ARGUMENTS)
+        browser = playwright.chromium.launch(executable_path=chromium, args=ARGUMENTS)
         context = browser.new_context(has_touch=True, permissions=["clipboard-read", "clipboard-write"])
         context.set_default_timeout(120_000)
         context.new_page()

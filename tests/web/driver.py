@@ -8,6 +8,8 @@ import numpy as np
 import PIL.Image
 
 LIGHT = (0.5, -0.3, 0.7)
+# WebGL runs in software, which is too slow to compose the page as well.
+ARGUMENTS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-gpu-compositing"]
 
 _SNAPSHOT = """async (viewer) => {
   const reader = new FileReader();

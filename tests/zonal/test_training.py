@@ -127,7 +127,8 @@ def test_olats_taken_at_full_ons_exposure_are_brightened(capture, tmp_path):
     assert psnr(first_olat(dark), first_olat(capture)) > 40
 
 
-def test_variants_align_the_reference_and_turn_the_light_with_the_picture():
+def test_variants_align_the_reference_and_turn_the_light_with_the_picture(monkeypatch):
+    monkeypatch.setattr("rtifmt_encoder.zonal.variants._BULGE", 0)
     rng = np.random.default_rng(1)
     pictures, texture = (
         np.zeros((3, 96, 96, 3), np.uint8),

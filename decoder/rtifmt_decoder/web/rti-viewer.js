@@ -205,9 +205,9 @@ void main() {
 <div id="toolbar" part="toolbar" role="group" aria-label="Viewer controls">
 <button id="light" title="Drag moves the light" aria-pressed="true"><svg><circle cx="12" cy="12" r="4"/><path d="M12 3v2m0 14v2M3 12h2m14 0h2M5.6 5.6 7 7m10 10 1.4 1.4m0-12.8L17 7M7 17l-1.4 1.4"/></svg></button>
 <button id="move" title="Drag moves the picture" aria-pressed="false"><svg><path d="M12 3v18M3 12h18M9 6l3-3 3 3M9 18l3 3 3-3M6 9l-3 3 3 3m12-6 3 3-3 3"/></svg></button>
+<button id="rear" title="Light from behind" aria-pressed="false"><svg><circle cx="10" cy="14" r="6"/><path d="M10.5 8a4.2 4.2 0 1 1 5.5 5.5M14 2v.5m5.5 2 1-1m1 6.5h.5"/></svg></button>
 <hr>
 <button id="out" class="roomy" title="Zoom out"><svg><path d="M6 12h12"/></svg></button>
-<button id="rear" title="Light from behind" aria-pressed="false"><svg><circle cx="10" cy="14" r="6"/><path d="M10.5 8a4.2 4.2 0 1 1 5.5 5.5M14 2v.5m5.5 2 1-1m1 6.5h.5"/></svg></button>
 <button id="in" class="roomy" title="Zoom in"><svg><path d="M6 12h12M12 6v12"/></svg></button>
 <button id="fit" title="Show the whole picture"><svg><path d="M4 8V4h4m8 0h4v4m0 8v4h-4m-8 0H4v-4M9 9h6v6H9z"/></svg></button>
 <hr>

@@ -57,7 +57,7 @@ PRESETS = {
             critic=Schedule(16, 64, 3e-3, steps=400),
             autoencoder=Schedule(6, 96, 2e-3, steps=2500),
             diffusion=Schedule(12, 256, 2e-3, steps=8000),
-            variants=6,
+            variants=12,
         ),
         Preset(
             "paper",

@@ -79,7 +79,7 @@ class Session:
             with bfloat16(self.device):
                 loss = loss_of(self.rng(name, step + 1))
             loss.backward()
-            if not torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True).isfinite():
+            if not torch.nn.utils.clip_grad_norm_(parameters, 1.0).isfinite():
                 raise CaptureError(f"training the {name} diverged at step {step}; try another --seed")
             for optimiser in optimisers:
                 share = min((step + 1) / _WARM_UP, 1, 1.5 * (1 - step / steps)) if muon else 1

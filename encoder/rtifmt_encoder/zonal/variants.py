@@ -10,6 +10,8 @@ from rtifmt_decoder.lights import turned
 from rtifmt_encoder.zonal.frames import Frames
 
 _DEGREES, _ZOOM, _SHIFT = 4.0, 0.05, 0.025
+_BULGES, _BULGE = 9, 0.009
+"""A smooth warp on a grid of this side makes the model follow the reference, not a few remembered faces."""
 _SHADING = 0.25
 """The spread of the log of a smooth gain on each reference.
 
@@ -36,6 +38,8 @@ def variants(
         matrix = cv2.getRotationMatrix2D((0, 0), -degrees, float(np.exp(zoom)))
         matrix[:, 2] = (shape - 1) / 2 + shape * shift
         places = cv2.transform(centred, matrix)
+        bulges = rng.normal(0, amount * _BULGE * min(size), (_BULGES, _BULGES, 2)).astype(np.float32)
+        places += cv2.resize(bulges, size, interpolation=cv2.INTER_CUBIC)
         pictures = [_sampled(frames.pictures[olat], places)]
         if around:
             reference = _sampled(around[number % 2], places - _sampled(halves[number % 2], places))
