@@ -8,7 +8,7 @@ import pytest
 
 import rtifmt
 from rtifmt import zonal
-from rtifmt_decoder.zonal import convolution
+from rtifmt_decoder import convolution
 from spec import conformance, plain_zonal
 
 CASES = {case.name: case for case in conformance.load_cases("zonal-pack")}

@@ -7,6 +7,7 @@ import torch
 from rtifmt_encoder.nrf import refinement
 from rtifmt_encoder.nrf.field import Field
 from rtifmt_encoder.nrf.latent_gradient import add_gradient, laid_out
+from rtifmt_encoder.nrf.layers import affine
 from tests.random_files import header_for
 
 
@@ -41,3 +42,13 @@ def test_the_rate_gradient():
         lows, rate = bands[..., 0], rate + (bands[..., 1:] / refinement._KNEE).square().log1p().sum() / 2
     (refinement._RATE_WEIGHT * rate).backward()
     np.testing.assert_allclose(refinement.rate_gradient(planes.detach().numpy(), 3), planes.grad, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 23), (5, 60, 24), (9, 3, 48), (60, 7, 49), (16, 42, 1000)])
+def test_a_layer_gives_the_same_without_gradients(shape):
+    outputs, inputs, pixels = shape
+    generator = torch.Generator().manual_seed(0)
+    layer, x = (torch.randn(size, generator=generator) for size in ((outputs, inputs + 1), (pixels, inputs)))
+    expected = affine(layer.requires_grad_(), x.T)
+    with torch.no_grad():
+        torch.testing.assert_close(affine(layer, x.T), expected, atol=1e-4, rtol=0)

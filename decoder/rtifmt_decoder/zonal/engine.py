@@ -10,8 +10,8 @@ import numpy as np
 from rtifmt.format.grid import ceil_div
 from rtifmt.format.threads import thread_map
 from rtifmt.format.zonal.reader import Tensors
-from rtifmt_decoder.zonal import convolution
-from rtifmt_decoder.zonal.convolution import GROUP, SPAN
+from rtifmt_decoder import convolution
+from rtifmt_decoder.convolution import SPAN
 
 _NOTHING = np.zeros((0, 0), np.float32)
 _FLOORS = np.float32(-np.inf), np.float32(0)
@@ -87,8 +87,7 @@ class Weights(NamedTuple):
     def of(cls, layer: Tensors) -> Self:
         biases = layer["biases"].astype(np.float32)
         rows = layer["weights"].astype(np.float32).transpose(0, 3, 1, 2).reshape(len(biases), -1)
-        rows = np.pad(rows, ((0, -len(rows) % GROUP), (0, 0)))
-        return cls(rows.reshape(-1, GROUP, rows.shape[1]).mT.copy(), biases, np.ones_like(biases))
+        return cls(convolution.grouped(np.ascontiguousarray(rows)), biases, np.ones_like(biases))
 
 
 class NumbaEngine(NamedTuple):

@@ -9,12 +9,13 @@ from torch import Tensor
 
 from rtifmt.format.threads import thread_map
 from rtifmt_encoder.nrf.blur import blur, radius_of
+from rtifmt_encoder.nrf.layers import affine
 from rtifmt_encoder.nrf.signals import Signals
 
 _CONTEXT_SIGMA = 1.0
 MARGIN = radius_of(_CONTEXT_SIGMA)
 
-_CHUNK = 2048
+_CHUNK = 4000
 
 
 def principal_axes(values: Tensor, count: int, largest: float | None = None) -> tuple[Tensor, float]:
@@ -60,15 +61,18 @@ class Projection:
         flat, pixels = samples.reshape(len(samples), -1), samples[0, ..., 0].size
         out = torch.empty(len(self.centre), pixels)
         counts = [len(axes) for axes in self.axes]
-        parts = list(zip(self.axes, (-self.centre).split(counts), out.split(counts), strict=True))
+        layers = [torch.cat(both, 1) for both in zip(self.axes, (-self.centre).split(counts), strict=True)]
 
+        @torch.no_grad()
         def fill(first: int) -> None:
             for start in range(first, min(first + 8 * _CHUNK, pixels), _CHUNK):
                 size = min(_CHUNK, pixels - start)
                 values = np.empty((self.signals.count, len(samples), size), np.float32)
                 self.signals.fill(flat, start, values)
-                for signal, (axes, offset, target) in zip(torch.from_numpy(values), parts, strict=True):
-                    torch.addmm(offset, axes, signal, out=target[:, start : start + size])
+                for signal, layer, target in zip(
+                    torch.from_numpy(values), layers, out.split(counts), strict=True
+                ):
+                    target[:, start : start + size] = affine(layer, signal)
 
         thread_map(fill, range(0, pixels, 8 * _CHUNK))
         return out.numpy().reshape(-1, *samples.shape[1:-1])

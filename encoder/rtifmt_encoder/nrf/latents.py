@@ -16,15 +16,16 @@ from rtifmt_encoder.nrf.encoders import Encoder
 from rtifmt_encoder.nrf.examples import Examples, features_of, positions_at, shade_of
 from rtifmt_encoder.nrf.field import Field
 from rtifmt_encoder.nrf.sensitivity import Whitening
-from rtifmt_encoder.nrf.strips import ahead, with_halo
+from rtifmt_encoder.nrf.strips import with_halo
 from rtifmt_encoder.nrf.survey import PROBE_STRIDE
 from rtifmt_encoder.nrf.training import by_zone, tolerances
 from rtifmt_encoder.presets import Preset
 from rtifmt_encoder.progress import Advance
 
-_ROWS = 16
+_ROWS = 32
 """At least any encoder's margin, and a multiple of PROBE_STRIDE."""
-_COLUMNS = 256
+_COLUMNS = 250
+"""Not a power of two, so that a patch's planes do not fall on the same cache sets."""
 _TOLERANCE_SIGMA = 48 / PROBE_STRIDE
 
 
@@ -55,11 +56,11 @@ class LatentStream:
                     chroma.append(projection.signals.chroma(strip))
                 yield projection(strip)
 
-        for index, around in enumerate(ahead(with_halo(components(), self._margin))):
+        for index, around in enumerate(with_halo(components(), self._margin)):
             latents = self._encode(around, index * _ROWS)
             self._probes.append(latents[:, ::PROBE_STRIDE, ::PROBE_STRIDE].copy())
             yield np.concatenate([latents, chroma.popleft()]) if chroma else latents
-            if index % 16 == 0:
+            if index % 8 == 0:
                 release_freed_memory()
             advance(index * _ROWS / self._photos.height)
 

@@ -2,8 +2,11 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from rtifmt_decoder.convolution import SPAN, convolve, grouped
 
 
 def new_layer(
@@ -16,4 +19,25 @@ def new_layer(
 
 def affine(layer: Tensor, x: Tensor) -> Tensor:
     weights, bias = layer.split([len(x), 1], 1)
-    return torch.addmm(bias, weights, x)
+    if torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or not x.is_cpu or x.shape[1] < SPAN:
+        return torch.addmm(bias, weights, x)
+    return torch.from_numpy(_product(weights.detach().numpy(), bias.detach().numpy(), x.contiguous().numpy()))
+
+
+def _product(weights: np.ndarray, bias: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """For layers this narrow, the decoder's kernel is two or three times as fast as torch's BLAS."""
+    count, out = x.shape[1], np.empty((len(weights), x.shape[1]), np.float32)
+    ones = np.ones(max(count, len(bias)), np.float32)
+    shared = (
+        x,
+        np.arange(len(x)) * count,
+        grouped(weights),
+        ones,
+        bias.flatten(),
+        out[:0],
+        np.float32(-np.inf),
+        ones,
+    )
+    convolve(*shared, 0, count - SPAN, out)
+    convolve(*shared, count - SPAN, count, out)
+    return out

@@ -59,7 +59,7 @@ def level_fields(
     latents = whitening.undo(torch.from_numpy(stored).to(device))
     inputs = torch.cat([latents, torch.from_numpy(positions).flatten(1).T.to(device)], 1)
     basis = examples.basis.flatten(0, 1)
-    fields = [field]
+    fields, steps = [field], min(_STEPS, max(trainer.preset.steps // 8, _STEPS // 3))
     for level in range(1, side.bit_length()):
         size = 1 << level
         cells = (
@@ -71,9 +71,9 @@ def level_fields(
         means = cells.mean(1)
         student = Field.of(field.architecture, fields[-1].layers())
         optimiser = Soap(
-            student.parameters, [0] * len(student.parameters), trainer.preset.learning_rate, _STEPS
+            student.parameters, [0] * len(student.parameters), trainer.preset.learning_rate, steps
         )
-        for _ in range(_STEPS):
+        for _ in range(steps):
             chosen = torch.randint(len(cells), (_CELLS, 1), generator=generator)
             members = torch.randperm(size * size, generator=generator)[:_DRAWS]
             lights = basis[torch.randint(len(basis), (_LIGHTS,), generator=generator)]

@@ -1,19 +1,9 @@
 """Streams of horizontal strips, each float32 [channels, rows, columns]."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, pairwise
 
 import numpy as np
-
-
-def ahead(strips: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
-    """The same strips, each made on another thread while the one before it is in use."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, strips, None)
-        while (strip := coming.result()) is not None:
-            coming = pool.submit(next, strips, None)
-            yield strip
 
 
 def padded(above: np.ndarray | None, strip: np.ndarray, below: np.ndarray | None, margin: int) -> np.ndarray:

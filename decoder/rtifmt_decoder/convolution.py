@@ -89,6 +89,16 @@ def convolve(
 
 
 @kernel
+def grouped(rows: np.ndarray) -> np.ndarray:
+    """Weights [outputs, taps] as `convolve` reads them."""
+    out = np.zeros(((len(rows) + GROUP - 1) // GROUP, rows.shape[1], GROUP), np.float32)
+    for o in range(len(rows)):
+        for tap in range(rows.shape[1]):
+            out[o // GROUP, tap, o % GROUP] = rows[o, tap]
+    return out
+
+
+@kernel
 def split_phases(pixels: np.ndarray, out: np.ndarray, start: int, stride: int) -> None:
     """Flat `out` [2 x 2 x C] gets the even and odd rows and columns of `pixels` [C, H, W]."""
     channels, height, width = pixels.shape
