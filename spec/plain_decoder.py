@@ -47,7 +47,9 @@ def read_container(
         must(tag.isalpha() and max(stored_size, raw_size) <= 2**27, "an index entry")
         must(tag.decode() in tags or tag[:1].islower(), "an unknown critical chunk")
         if tag.decode() in tags:
-            chunks[tag.decode()].append((data[position : position + stored_size], raw_size, checksum))
+            whole = position + stored_size <= len(data)
+            stored = data[position : position + stored_size] if whole else b""
+            chunks[tag.decode()].append((stored, raw_size, checksum))
         position += stored_size
     must(len(data) <= position, "bytes after the last chunk")
     return read_map(data[20:index]), chunks

@@ -3,18 +3,17 @@
 import itertools
 import operator
 from collections.abc import Iterable, Iterator, Mapping
-from fractions import Fraction
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyvips
 
-from rtifmt.capture.icc import is_damaged
-from rtifmt.extras import needs_extra
+from rtifmt.capture.icc import in_srgb, is_damaged
 from rtifmt.format.checks import check_number
 from rtifmt.format.errors import ArgumentError, FormatError, OutputError
 from rtifmt.format.output import PathLike, check_output, new_file
+from rtifmt.interop.mp4 import write_mp4
 
 MAX_HELD_PIXELS = 400_000_000
 """GIF and WebP hold all their frames in memory; MP4 streams."""
@@ -81,7 +80,7 @@ def save_picture(
 ) -> None:
     """Write `array`, uint8 or uint16 [H, W, 3] or [H, W], as PNG, TIFF, JPEG or WebP.
 
-    With a grey `icc`, a picture without colour is saved as grey, and any other without the profile.
+    With a grey `icc`, a picture without colour is saved as grey, and any other is converted to sRGB.
     """
     _check_array(array)
     _check_profile(path, icc)
@@ -93,7 +92,7 @@ def save_picture(
     # WebP has no grey form.
     array = np.atleast_3d(array)[..., 0] if is_grey and suffix != ".webp" else _as_rgb(array)
     with new_file(path, force) as file:
-        file.write(_encoded(path, _tagged(_as_vips(array), icc, pixel_size_mm), options))
+        file.write(_encoded(path, _tagged(array, icc, pixel_size_mm), options))
 
 
 def save_animation(
@@ -118,12 +117,12 @@ def save_animation(
         raise ArgumentError("an animation needs at least one frame")
     height, width, _ = first.shape
     options, suffix = format_of(path, width, height, frames=count).options, Path(path).suffix.lower()
-    pictures = (_tagged(_as_vips(frame), icc, pixel_size_mm) for frame in itertools.chain([first], rest))
+    pictures = (_tagged(frame, icc, pixel_size_mm) for frame in itertools.chain([first], rest))
     if suffix != ".webp":
         pictures = (_in_srgb(picture) for picture in pictures)
     with new_file(path, force) as file:
         if suffix == ".mp4":
-            _write_video(path, file, pictures, width, height, fps, options)
+            write_mp4(path, file, pictures, width, height, fps, options)
             return
         held = []
         for picture in pictures:
@@ -175,10 +174,13 @@ def _space(icc: bytes | None) -> bytes:
     return (icc or b"")[16:20]
 
 
-def _tagged(picture: pyvips.Image, icc: bytes | None, pixel_size_mm: float | None) -> pyvips.Image:
+def _tagged(array: np.ndarray, icc: bytes | None, pixel_size_mm: float | None) -> pyvips.Image:
+    if icc and _space(icc) == b"GRAY" and array.ndim == 3:
+        ramp = np.arange(1 << 8 * array.itemsize).astype(array.dtype).reshape(-1, 256, 1)
+        array = in_srgb(ramp, icc)[..., 1].ravel()[array]
     # libvips always writes a resolution, by default 1 mm a pixel. 72 dpi is what readers take for "unknown".
     per_mm = 1 / pixel_size_mm if pixel_size_mm and 1e-6 <= pixel_size_mm <= 1e3 else 72 / 25.4
-    picture = picture.copy(xres=per_mm, yres=per_mm)
+    picture = _as_vips(array).copy(xres=per_mm, yres=per_mm)
     if _space(icc) == (b"GRAY" if picture.bands == 1 else b"RGB "):
         picture.set_type(pyvips.GValue.blob_type, "icc-profile-data", icc)
     return picture
@@ -195,34 +197,3 @@ def _encoded(path: PathLike, picture: pyvips.Image, options: Mapping[str, Any]) 
         return picture.write_to_buffer(Path(path).suffix.lower(), **options)
     except pyvips.Error as error:
         raise OutputError(f"cannot write {path}: {' '.join(str(error).split())}") from error
-
-
-def _write_video(
-    path: PathLike,
-    file: BinaryIO,
-    pictures: Iterable[pyvips.Image],
-    width: int,
-    height: int,
-    fps: float,
-    options: Mapping[str, Any],
-) -> None:
-    with needs_extra("video", "Writing MP4"):
-        import av
-
-    # 4:2:0, the only sampling that every player takes, needs even sides.
-    width, height = width + width % 2, height + height % 2
-    try:
-        with av.open(file, "w", format="mp4") as container:
-            stream = container.add_stream("h264", Fraction(fps).limit_denominator(1001), dict(options))
-            assert isinstance(stream, av.VideoStream)
-            stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
-            # Untagged, players guess the matrix from the size. In H.273, 1 is BT.709 and 13 the sRGB curve.
-            codec = stream.codec_context
-            codec.colorspace, codec.color_primaries, codec.color_trc = 1, 1, 13
-            for picture in pictures:
-                even = picture.embed(0, 0, width, height, extend="copy").numpy()
-                frame = av.VideoFrame.from_ndarray(even, format="rgb24")
-                container.mux(stream.encode(frame.reformat(format="yuv420p", dst_colorspace="ITU709")))
-            container.mux(stream.encode())
-    except av.FFmpegError as error:
-        raise OutputError(f"cannot write {path}: {error.strerror}") from error

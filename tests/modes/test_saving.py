@@ -66,6 +66,18 @@ def test_a_grey_profile_goes_only_on_a_grey_picture(tmp_path, p3):
         assert picture.mode == "RGB" and "icc_profile" not in picture.info
 
 
+@pytest.mark.parametrize("name", ["still.webp", "a.gif", "a.webp", "a.mp4"])
+def test_where_a_grey_profile_cannot_go_its_curve_is_applied(tmp_path, name):
+    grey = bytes(pyvips.Operation.call("profile_load", "sgrey"))
+    at = grey.index(b"para")
+    linear, frame = grey[:at] + b"curv" + bytes(8) + grey[at + 12 :], np.full((16, 16, 3), 55, np.uint8)
+    if name == "still.webp":
+        save_picture(tmp_path / name, frame, icc=linear)
+    else:
+        save_animation(tmp_path / name, [frame], icc=linear)
+    assert np.abs(frames_of(tmp_path / name)[0].astype(int) - 128).max() <= 2
+
+
 @pytest.mark.parametrize("suffix", [".gif", ".webp", ".mp4"])
 def test_frames_keep_their_order_and_colour_from_a_reused_buffer(tmp_path, suffix):
     def reused():

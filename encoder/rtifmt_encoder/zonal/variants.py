@@ -39,7 +39,7 @@ def variants(
         matrix[:, 2] = (shape - 1) / 2 + shape * shift
         places = cv2.transform(centred, matrix)
         bulges = rng.normal(0, amount * _BULGE * min(size), (_BULGES, _BULGES, 2)).astype(np.float32)
-        places += cv2.resize(bulges, size, interpolation=cv2.INTER_CUBIC)
+        places = cv2.add(places, cv2.resize(bulges, size, interpolation=cv2.INTER_CUBIC))
         pictures = [_sampled(frames.pictures[olat], places)]
         if around:
             reference = _sampled(around[number % 2], places - _sampled(halves[number % 2], places))
