@@ -1,30 +1,27 @@
 """The container: a preamble, a msgpack header, an index, then zstd chunks (spec/nrti.md, "Container")."""
 
 import struct
-import sys
 import zlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import msgpack
 import zstandard
 
 from rtifmt.format import header_map
 from rtifmt.format.errors import FormatError
+from rtifmt.format.index import ENTRY, MAX_CHUNK_BYTES, Entry, Index
 from rtifmt.format.source import Source, Sourceable
 
 MAGIC = b"\x89NRT\r\n\x1a\n"
 VERSION = 1
 MAX_HEADER_BYTES = 4 << 20
 MAX_CHUNKS = 1 << 18
-MAX_CHUNK_BYTES = 1 << 27
 
 _PREAMBLE = struct.Struct("<8sIII")
 _CHECKSUM = struct.Struct("<I")
-_ENTRY = struct.Struct("<4sIII")
 
 # Chunks hold entropy-coder tokens and quantised weights, in which a match is nearly always an accident
 # that costs more than its literals. These settings leave the work to zstd's Huffman stage.
@@ -41,14 +38,6 @@ class Chunk:
     raw_size: int
 
 
-class Entry(NamedTuple):
-    tag: str
-    offset: int
-    stored_size: int
-    raw_size: int
-    checksum: int
-
-
 def compress(tag: str, raw: bytes, breaks: Iterable[int] = ()) -> Chunk:
     """One zstd frame, with a new block, and so a new Huffman table, at each offset in `breaks`."""
     stream = zstandard.ZstdCompressor(compression_params=_LITERALS).compressobj(size=len(raw))
@@ -63,7 +52,7 @@ def compress(tag: str, raw: bytes, breaks: Iterable[int] = ()) -> Chunk:
 def write(file: BinaryIO, header: Mapping[str, Any], chunks: Sequence[Chunk]) -> None:
     packed = msgpack.packb(dict(header))
     index = b"".join(
-        _ENTRY.pack(chunk.tag.encode(), len(chunk.stored), chunk.raw_size, zlib.crc32(chunk.stored))
+        ENTRY.pack(chunk.tag.encode(), len(chunk.stored), chunk.raw_size, zlib.crc32(chunk.stored))
         for chunk in chunks
     )
     front = _PREAMBLE.pack(MAGIC, VERSION, len(packed), len(chunks)) + packed + index
@@ -90,7 +79,7 @@ class Container:
         if header_size > MAX_HEADER_BYTES or count > MAX_CHUNKS:
             raise self.error("its header or index is larger than the format allows")
         index_start = _PREAMBLE.size + header_size
-        index_end = index_start + count * _ENTRY.size
+        index_end = index_start + count * ENTRY.size
         front = self._source.read(0, index_end + _CHECKSUM.size)
         if len(front) < index_end + _CHECKSUM.size:
             raise self.error("it is cut short inside its header")
@@ -103,23 +92,13 @@ class Container:
                 f"its header is malformed ({str(error) or 'not msgpack, or nested too deeply'})"
             ) from error
 
-        self._index, self._first_offset = front[index_start:index_end], len(front)
-        self.whole_size = len(front)
-        for tag, stored, raw, _ in _ENTRY.iter_unpack(self._index):
-            if not tag.isalpha() or stored > MAX_CHUNK_BYTES or raw > MAX_CHUNK_BYTES:
-                raise self.error("its index has a malformed tag or a chunk larger than the format allows")
-            self.whole_size += stored
+        try:
+            self.entries = Index(front[index_start:index_end], len(front))
+        except ValueError as error:
+            raise self.error(f"its index has {error}") from error
+        self.whole_size = self.entries.end
         if self.size > self.whole_size:
             raise self.error(f"it has {self.size - self.whole_size} stray bytes after its last chunk")
-
-    @cached_property
-    def entries(self) -> list[Entry]:
-        """Made late, so that a full index adds nothing to the cost of refusing a header."""
-        entries, offset = [], self._first_offset
-        for tag, stored, raw, checksum in _ENTRY.iter_unpack(self._index):
-            entries.append(Entry(sys.intern(tag.decode()), offset, stored, raw, checksum))
-            offset += stored
-        return entries
 
     def error(self, cause: str) -> FormatError:
         return FormatError(f"cannot read {self.name}: {cause}")
@@ -128,21 +107,18 @@ class Container:
         if self.size < self.whole_size:
             raise self.error(f"it is cut short at {self.size} of {self.whole_size} bytes")
 
-    def chunks(self, counts: Mapping[str, int]) -> dict[str, list[Entry]]:
-        """The entries of each known tag, which must be as many as `counts` says."""
-        found: dict[str, list[Entry]] = {tag: [] for tag in counts}
-        for entry in self.entries:
-            if entry.tag in found:
-                found[entry.tag].append(entry)
-            elif entry.tag[0].isupper():
-                raise self.error(f"it needs a newer rtifmt (unknown critical chunk {entry.tag})")
-        for tag, entries in found.items():
-            if len(entries) != counts[tag]:
-                raise self.error(f"it has {len(entries)} {tag} chunks, and its header needs {counts[tag]}")
+    def chunks(self, counts: Mapping[str, int]) -> dict[str, list[int]]:
+        """The places in `entries` of each known tag, which must be as many as `counts` says."""
+        found: dict[str, list[int]] = {tag: [] for tag in counts}
+        for number, tag in enumerate(self.entries.tags()):
+            if tag in found:
+                found[tag].append(number)
+            elif tag[0].isupper():
+                raise self.error(f"it needs a newer rtifmt (unknown critical chunk {tag})")
+        for tag, numbers in found.items():
+            if len(numbers) != counts[tag]:
+                raise self.error(f"it has {len(numbers)} {tag} chunks, and its header needs {counts[tag]}")
         return found
-
-    def skippable(self, known: Collection[str]) -> list[Entry]:
-        return [entry for entry in self.entries if entry.tag not in known]
 
     def stored(self, entry: Entry, what: str) -> bytes:
         """A chunk's bytes as they lie in the file, checked. `what` names the chunk in messages."""
@@ -153,8 +129,9 @@ class Container:
             raise self.error(f"{what} is damaged (wrong checksum)")
         return stored
 
-    def read(self, entry: Entry, what: str, max_size: int) -> bytes:
+    def read(self, number: int, what: str, max_size: int) -> bytes:
         """A chunk's contents. `max_size` is the most that the validated header allows it to hold."""
+        entry = self.entries[number]
         if entry.raw_size > max_size or entry.stored_size > 2 * max_size:
             raise self.error(f"{what} is larger than the header allows")
         stored = self.stored(entry, what)

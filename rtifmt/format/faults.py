@@ -20,7 +20,11 @@ def faults_of(container: Container, checks: Iterable[Check], known: Collection[s
     batches = iter(lambda: list(islice(pending, MAX_FAULTS)), [])
     results = chain(
         chain.from_iterable(thread_map(_fault_of, batch) for batch in batches),
-        (_fault_of(container.stored, e, f"the chunk {e.tag}") for e in container.skippable(known)),
+        (
+            _fault_of(container.stored, e, f"the chunk {e.tag}")
+            for e in container.entries
+            if e.tag not in known
+        ),
     )
     faults = list(islice(filter(None, results), MAX_FAULTS + 1))
     if len(faults) > MAX_FAULTS:

@@ -29,15 +29,13 @@ class Reader:
         except ValueError as error:
             raise container.error(f"its header is invalid ({error})") from error
         self.grid = self.header.grid
-        self._entries = container.chunks({NETWORK_TAG: self.header.networks, TILE_TAG: self.grid.tile_count})
+        self._chunks = container.chunks({NETWORK_TAG: self.header.networks, TILE_TAG: self.grid.tile_count})
 
     def network(self, level: int) -> "list[LayerWeights]":
         from rtifmt.format import weights
 
         what, architecture = f"the network of level {level}", self.header.architecture
-        raw = self.container.read(
-            self._entries[NETWORK_TAG][-1 - level], what, weights.max_size(architecture)
-        )
+        raw = self.container.read(self._chunks[NETWORK_TAG][-1 - level], what, weights.max_size(architecture))
         try:
             return weights.unpack(raw, architecture)
         except ValueError as error:
@@ -50,8 +48,8 @@ class Reader:
         x, y, width, height = self.grid.box(tile)
         what = f"the tile of level {tile.level} at region {x},{y},{width},{height}"
         sizes, channels = tile_chunk.shapes(self.grid, tile), self.header.channels
-        entry = self._entries[TILE_TAG][self.grid.ordinal(tile)]
-        raw = self.container.read(entry, what, tile_chunk.max_size(sizes, channels))
+        number = self._chunks[TILE_TAG][self.grid.ordinal(tile)]
+        raw = self.container.read(number, what, tile_chunk.max_size(sizes, channels))
         try:
             return tile_chunk.unpack(raw, sizes, channels)
         except ValueError as error:
@@ -61,4 +59,4 @@ class Reader:
         """Decode every chunk, and return what is wrong with each one that fails."""
         networks = (partial(self.network, level) for level in reversed(range(self.header.networks)))
         tiles = (partial(self.bands, tile) for tile in self.grid.tiles())
-        return faults_of(self.container, chain(networks, tiles), self._entries)
+        return faults_of(self.container, chain(networks, tiles), self._chunks)

@@ -131,7 +131,7 @@ def test_a_pack_has_at_most_4096_lights():
 
 def test_a_chunk_is_held_to_the_size_that_the_header_allows(small):
     header, (code, *layers) = unseal(small)
-    raw = Container(small).read(Container(small).entries[0], "", code.raw_size)
+    raw = Container(small).read(0, "", code.raw_size)
     limit = 2 * (2**12 + len(raw) - 8 - int.from_bytes(raw[:8], "little"))
     start = b"\x28\xb5\x2f\xfd\xa0" + len(raw).to_bytes(4, "little")
     end = (len(raw) << 3 | 1).to_bytes(3, "little") + raw

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from rtifmt.format.container import Container, Entry
+from rtifmt.format.container import Container
 from rtifmt.format.errors import FormatError
 from rtifmt.format.faults import Check, faults_of
 from rtifmt.format.zonal.header import KIND, PackHeader
@@ -37,8 +37,8 @@ class PackReader:
         self.weight_count = sum(n.outputs * (n.size**2 * n.inputs + 1) for n in self.layers.values())
         if self.weight_count > MAX_WEIGHTS:
             raise container.error(f"its header is invalid (a pack must have at most {MAX_WEIGHTS} weights)")
-        self._entries = container.chunks({CODE_TAG: 1, LAYER_TAG: len(self.layers)})
-        self._layer_entries = dict(zip(self.layers, self._entries[LAYER_TAG], strict=True))
+        self._chunks = container.chunks({CODE_TAG: 1, LAYER_TAG: len(self.layers)})
+        self._layer_chunks = dict(zip(self.layers, self._chunks[LAYER_TAG], strict=True))
 
     def codes(self) -> Tensors:
         """float16 `codebook` [codes, D], `mean` [D], `scale` [1] and `noise` [D, 32, 32]."""
@@ -49,7 +49,7 @@ class PackReader:
             "scale": (1,),
             "noise": (latents, NOISE_SIDE, NOISE_SIDE),
         }
-        found = self._tensors(self._entries[CODE_TAG][0], "the codebook", shapes)
+        found = self._tensors(self._chunks[CODE_TAG][0], "the codebook", shapes)
         if found["scale"][0] <= 0:
             raise self.container.error("the codebook is malformed (its scale must be above 0)")
         return found
@@ -58,20 +58,20 @@ class PackReader:
         """float16 `weights` [outputs, size, size, inputs] and `biases` [outputs]."""
         outputs, size, inputs = self.layers[name]
         shapes = {"weights": (outputs, size, size, inputs), "biases": (outputs,)}
-        return self._tensors(self._layer_entries[name], f"the layer {name}", shapes)
+        return self._tensors(self._layer_chunks[name], f"the layer {name}", shapes)
 
     def faults(self) -> list[FormatError]:
         """Decode every chunk, and return what is wrong with each one that fails."""
         checks: list[Check] = [self.codes, *(partial(self.layer, name) for name in self.layers)]
-        return faults_of(self.container, checks, self._entries)
+        return faults_of(self.container, checks, self._chunks)
 
-    def _tensors(self, entry: Entry, what: str, shapes: Mapping[str, tuple[int, ...]]) -> Tensors:
+    def _tensors(self, number: int, what: str, shapes: Mapping[str, tuple[int, ...]]) -> Tensors:
         import numpy as np
 
         from rtifmt.format import tensors
 
         most = 2 * sum(map(math.prod, shapes.values())) + _JSON_BYTES
-        raw = self.container.read(entry, what, most)
+        raw = self.container.read(number, what, most)
         try:
             return tensors.unpack(raw, {name: ((np.float16,), shape) for name, shape in shapes.items()})
         except ValueError as error:
