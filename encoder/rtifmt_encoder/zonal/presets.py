@@ -33,7 +33,7 @@ class Preset:
     autoencoder: Schedule
     diffusion: Schedule
     variants: int
-    """How many shifted, turned and rescaled copies of each pair the diffusion model learns from."""
+    """How many moved and warped copies of each pair the diffusion model learns from."""
     vgg_weight: float = 1.0
     """0 leaves the perceptual loss to the custom network, and downloads nothing."""
 
