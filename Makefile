@@ -8,7 +8,7 @@ demo: .venv/encode
 	$(BIN)/rtifmt demo demo --force
 
 test: .venv/dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 check: .venv/dev
 	$(BIN)/ruff check .
