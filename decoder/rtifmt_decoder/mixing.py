@@ -11,6 +11,9 @@ from rtifmt_decoder.modes import Mode
 from rtifmt_decoder.shader import Shader, View
 from rtifmt_decoder.surface import linear_table
 
+_FAINT, _MOST_IN_ALL = 1 / 8, 4
+"""In an 8-bit sum that is not overexposed, a faint light's rounding to 8 bits, which is quicker, is lost."""
+
 
 def mix(
     shader: Shader,
@@ -26,12 +29,15 @@ def mix(
 
     If `linear`, the sum is left unclipped in a float32 `out`; otherwise it is display-encoded.
     """
+    coarse = out.dtype == np.uint8 and colours.sum(axis=0).max() <= _MOST_IN_ALL
+    depths = [8 if coarse and colour.max() <= _FAINT else 16 for colour in colours]
 
     def fill(part: View, target: np.ndarray, threads: int | None) -> None:
-        render, total = np.empty(target.shape, np.uint16), np.zeros(target.shape, np.float32)
-        for light, colour in zip(lights, colours, strict=True):
-            shader.render(mode, light, part, render, threads)
-            _add(render.reshape(-1), linear_table(16), colour, total.reshape(-1))
+        renders = {8: np.empty(target.shape, np.uint8), 16: np.empty(target.shape, np.uint16)}
+        total = np.zeros(target.shape, np.float32)
+        for light, colour, depth in zip(lights, colours, depths, strict=True):
+            shader.render(mode, light, part, renders[depth], threads)
+            _add(renders[depth].reshape(-1), linear_table(depth), colour, total.reshape(-1))
         if not linear:
             total = np.minimum(srgb.from_linear(total), 1) * PEAKS[out.dtype] + rounding(out)
         target[...] = total
