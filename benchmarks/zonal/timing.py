@@ -1,5 +1,6 @@
 """A pack beside torch, and the `.nrti` baked from it beside the pack."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,8 @@ def against_torch(pack: Path, photo: np.ndarray) -> list[list[str]]:
             zonal.Portrait(zonal.open(pack), picture, scale=1, threads=threads),
         )
         error = np.square(ours.render(_LIGHT, dtype=np.float32) - twin.render(_LIGHT)).mean()
-        own, theirs = (best_seconds(lambda: each.render(_LIGHT), 4) for each in (ours, twin))  # noqa: B023
+        rounds = [[best_seconds(partial(each.render, _LIGHT), 2) for each in (ours, twin)] for _ in range(4)]
+        own, theirs = np.min(rounds, axis=0)
         figures = [f"{1000 * own:.0f} ms", f"{theirs / own:.2f}x", f"{-10 * np.log10(error):.0f} dB"]
         return [f"{len(picture)} x {len(picture)}", str(threads), *figures]
 

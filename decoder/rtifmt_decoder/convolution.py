@@ -88,6 +88,38 @@ def convolve(
                     row[x] = (floor if value < floor else value) * mask[x]
 
 
+@intrinsic
+def _fetch_add(typer: Any, counters: Any, index: Any, amount: Any) -> Any:
+    """Atomically adds to one of the int64 `counters`, and returns what it held."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        return builder.atomic_rmw("add", builder.gep(data, [arguments[1]]), arguments[2], "acq_rel")
+
+    return types.int64(counters, types.int64, types.int64), generate
+
+
+@kernel
+def convolve_together(
+    layer: tuple[Any, ...], first: int, end: int, out: np.ndarray, counters: np.ndarray, wait: bool
+) -> None:
+    """`convolve`, shared among the threads that call this with the same two `counters`, zero at first.
+
+    Waking a thread can take longer than a layer, so each takes pieces as it comes, and one that must `wait`
+    for the others' last pieces spins.
+    """
+    source, offsets, weights, gains, biases, add, floor, inside = layer
+    piece = SPAN * max((end - first) // (32 * SPAN), 1)
+    for _ in range(first, end, piece):
+        at = first + _fetch_add(counters, 0, piece)  # type: ignore[call-arg]
+        if at >= end:
+            break
+        convolve(source, offsets, weights, gains, biases, add, floor, inside, at, min(at + piece, end), out)
+        _fetch_add(counters, 1, piece)  # type: ignore[call-arg]
+    while wait:
+        wait = first + _fetch_add(counters, 1, 0) < end  # type: ignore[call-arg]
+
+
 @kernel
 def grouped(rows: np.ndarray) -> np.ndarray:
     """Weights [outputs, taps] as `convolve` reads them."""

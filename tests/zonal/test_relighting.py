@@ -43,7 +43,7 @@ def test_numba_agrees_with_torch(quantise):
 def test_threads_and_bands_do_not_change_the_picture(pack, monkeypatch):
     photo = np.tile(PHOTO, (9, 1, 1))[:-5, :-3]
     expected = zonal.Portrait(pack, photo, scale=1, threads=1).render(LIGHT, dtype=np.float32)
-    monkeypatch.setattr(engine, "_SHARED_WORK", 0)
+    monkeypatch.setattr(engine, "_SHARED_WORK", 1)
     monkeypatch.setattr(generator, "BAND_VALUES", 1)
     found = zonal.Portrait(pack, photo, scale=1, threads=3).render(LIGHT, dtype=np.float32)
     np.testing.assert_array_equal(found, expected)

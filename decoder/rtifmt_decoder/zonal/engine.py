@@ -1,22 +1,22 @@
 """Runs a pack's networks on numba: the engine that `rtifmt.format.zonal.networks` asks for."""
 
-import itertools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from rtifmt.format.grid import ceil_div
-from rtifmt.format.threads import thread_map
 from rtifmt.format.zonal.reader import Tensors
 from rtifmt_decoder import convolution
 from rtifmt_decoder.convolution import SPAN
 
 _NOTHING = np.zeros((0, 0), np.float32)
 _FLOORS = np.float32(-np.inf), np.float32(0)
-_SHARED_WORK = 60_000_000
-"""The multiplications in a layer from which it pays to start threads for it."""
+_SHARED_WORK = 15_000_000
+"""The multiplications in a layer from which it pays to wake other threads for it."""
 
 
 class Layout(NamedTuple):
@@ -93,6 +93,14 @@ class Weights(NamedTuple):
 class NumbaEngine(NamedTuple):
     layers: Mapping[str, Weights]
     threads: int
+    helpers: ThreadPoolExecutor
+
+    @classmethod
+    @contextmanager
+    def running(cls, layers: Mapping[str, Weights], threads: int) -> Iterator[Self]:
+        """Its threads last from layer to layer, since a layer is over before a new one gets a core."""
+        with ThreadPoolExecutor(max(threads - 1, 1)) as helpers:
+            yield cls(layers, threads, helpers)
 
     def conv(
         self,
@@ -116,13 +124,11 @@ class NumbaEngine(NamedTuple):
         layout, out = x.layout, np.empty((outputs, x.layout.length), np.float32)
         out[:, : layout.start] = out[:, layout.end :] = 0
         taps, extra = _offsets(layout, inputs, size), _NOTHING if add is None else add.flat
-        shared = x.flat, taps, weights, gains, biases, extra, _FLOORS[relu], _inside(layout)
-        if self.threads == 1 or weights.size * layout.length < _SHARED_WORK:
-            convolution.convolve(*shared, layout.start, layout.end, out)
-        else:
-            each = ceil_div(layout.end - layout.start, SPAN * self.threads) * SPAN
-            parts = itertools.pairwise([*range(layout.start, layout.end, each), layout.end])
-            thread_map(lambda part: convolution.convolve(*shared, part[0], part[1], out), parts, self.threads)
+        layer = x.flat, taps, weights, gains, biases, extra, _FLOORS[relu], _inside(layout)
+        shared = layer, layout.start, layout.end, out, np.zeros(2, np.int64)
+        for _ in range(min(self.threads - 1, weights.size * layout.length // _SHARED_WORK)):
+            self.helpers.submit(convolution.convolve_together, *shared, False)
+        convolution.convolve_together(*shared, True)
         return Planes(out, layout)
 
     def dense(self, name: str, x: np.ndarray, outputs: int, relu: bool = True) -> np.ndarray:

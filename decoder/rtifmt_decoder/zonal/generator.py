@@ -48,21 +48,25 @@ class Generator:
     @np.errstate(all="ignore")
     def reference(self, picture: np.ndarray, threads: int) -> Reference:
         """`picture` is float32 [H, W, 3] in 0..1."""
-        engine, (height, width, _) = NumbaEngine(self._layers, threads), picture.shape
+        height, width, _ = picture.shape
         extra = [(0, -side % self._network.multiple) for side in (height, width)]
         padded = np.pad(picture.transpose(2, 0, 1), [(0, 0), *extra], mode="edge")
         parts = []
-        for rows, own in self._bands(padded):
-            latents, guide = self._encode(engine, padded[:, rows])
-            parts.append(latents[:, _in_latents(own)])
+        with NumbaEngine.running(self._layers, threads) as engine:
+            for rows, own in self._bands(padded):
+                latents, guide = self._encode(engine, padded[:, rows])
+                parts.append(latents[:, _in_latents(own)])
         normalised = (np.concatenate(parts, axis=1) - self._mean) / self._scale
         return Reference(height, width, padded, normalised, guide if len(parts) == 1 else None)
 
     @np.errstate(all="ignore")
     def olat(self, reference: Reference, light: np.ndarray, steps: int, threads: int) -> np.ndarray:
         """float32 [H, W, 3] in 0..1, under the unit vector `light`."""
-        engine = NumbaEngine(self._layers, threads)
-        latents = self._sample(engine, reference.latents, light, steps) * self._scale + self._mean
+        with NumbaEngine.running(self._layers, threads) as engine:
+            latents = self._sample(engine, reference.latents, light, steps) * self._scale + self._mean
+            return self._decode(engine, reference, latents)
+
+    def _decode(self, engine: NumbaEngine, reference: Reference, latents: np.ndarray) -> np.ndarray:
         self._check_finite(latents)  # snapping would turn NaN into the first code
         if self._sampler.quantise:
             latents = np.stack([self._snapped(row) for row in latents.transpose(1, 0, 2)], axis=1)
