@@ -115,7 +115,7 @@ def convolve_together(
         if at >= end:
             break
         convolve(source, offsets, weights, gains, biases, add, floor, inside, at, min(at + piece, end), out)
-        _fetch_add(counters, 1, piece)  # type: ignore[call-arg]
+        _fetch_add(counters, 1, piece)
     while wait:
         wait = first + _fetch_add(counters, 1, 0) < end  # type: ignore[call-arg]
 

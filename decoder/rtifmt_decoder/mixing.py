@@ -33,7 +33,7 @@ def mix(
     depths = [8 if coarse and colour.max() <= _FAINT else 16 for colour in colours]
 
     def fill(part: View, target: np.ndarray, threads: int | None) -> None:
-        renders = {8: np.empty(target.shape, np.uint8), 16: np.empty(target.shape, np.uint16)}
+        renders = {depth: np.empty(target.shape, f"uint{depth}") for depth in set(depths)}
         total = np.zeros(target.shape, np.float32)
         for light, colour, depth in zip(lights, colours, depths, strict=True):
             shader.render(mode, light, part, renders[depth], threads)

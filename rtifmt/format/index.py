@@ -40,7 +40,10 @@ class Index:
         return Entry(tag.decode(), offset, stored, raw, checksum)
 
     def __iter__(self) -> Iterator[Entry]:
-        return map(self.__getitem__, range(len(self)))
+        for offset, (tag, stored, raw, checksum) in zip(
+            self._offsets, ENTRY.iter_unpack(self._packed), strict=True
+        ):
+            yield Entry(tag.decode(), offset, stored, raw, checksum)
 
     def tags(self) -> Iterator[str]:
         return (tag.decode() for (tag,) in struct.iter_unpack("4s12x", self._packed))
