@@ -32,19 +32,19 @@ def test_the_plain_decoder(case):
 @pytest.fixture
 def checked_pointers(monkeypatch):
     """The convolution reads through raw pointers, which `NUMBA_BOUNDSCHECK` does not see."""
-    convolve = convolution.convolve
+    convolve = convolution.convolve_together
 
-    def checked(source, offsets, weights, *others):
-        *_, first, end, out = others
+    def checked(layer, first, end, out, *others):
+        source, offsets, weights, *_ = layer
         assert all(array.flags.c_contiguous for array in (source, offsets, weights))
         assert (source.dtype, offsets.dtype, weights.dtype) == (np.float32, np.int64, np.float32)
         assert weights.shape[1:] == (len(offsets), convolution.GROUP)
         assert (end - first) % convolution.SPAN == 0
         assert 0 <= first + offsets.min() < end + offsets.max() <= source.size
         assert end <= out.shape[1]
-        convolve(source, offsets, weights, *others)
+        convolve(layer, first, end, out, *others)
 
-    monkeypatch.setattr(convolution, "convolve", checked)
+    monkeypatch.setattr(convolution, "convolve_together", checked)
 
 
 @every_case
